@@ -4,8 +4,8 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from diseasecourse.book import BuildError
 from diseasecourse.cli import app
+from diseasecourse.errors import BuildError
 
 
 def test_help_imports_neither_tensorflow_nor_the_book_machinery():

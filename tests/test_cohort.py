@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from diseasecourse import Cohort, DataError, Marker, validation
+from diseasecourse import Cohort, DataError, Marker
 
 NAN = np.nan
 MARKERS = [
@@ -109,8 +109,8 @@ def test_bad_requests_are_refused(options, message):
 
 
 def test_too_many_subjects_are_refused(monkeypatch):
-    monkeypatch.setattr(validation, "MAX_SUBJECTS", 2)
-    with pytest.raises(DataError, match="3 subjects is past the limit"):
+    monkeypatch.setattr("diseasecourse.limits.MAX_SUBJECTS", 2)
+    with pytest.raises(DataError, match="past the limit of 2 subjects"):
         build()
 
 

@@ -125,3 +125,13 @@ def test_a_pool_has_the_mean_course_of_its_fit(pbc):
 def test_bad_input_is_explained(pool, call, message):
     with pytest.raises(dc.DataError, match=message):
         call(pool)
+
+
+@pytest.mark.parametrize("sites", [["01", "02", "02"], ["1", "2", "other"]])
+def test_recruits_keep_categories_that_look_like_numbers(sites):
+    frame = pd.DataFrame({"id": [1, 2, 3], "age": 60, "score": 1, "site": pd.Categorical(sites)})
+    recruits = dc.Cohort.from_frame(
+        frame, subject="id", age="age", markers=[dc.Marker("score", "down")], covariates=["site"]
+    )
+    drawn = simulate_pool(Lines(), recruits, slowing=0, visits=VISITS, n_subjects=100, seed=0)
+    assert set(drawn.screening.covariate_values["site"]) == set(sites)

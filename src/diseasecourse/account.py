@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 import pandas as pd
 
+from diseasecourse.markup import without_maths
+
 Action = Literal["read", "kept", "excluded", "substituted", "unrecognised", "notice"]
 
 
@@ -39,4 +41,4 @@ class Account:
         return self.to_frame().to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return str(self.to_frame().to_html(index=False, classes="tex2jax_ignore mathjax_ignore"))
+        return without_maths(self.to_frame().to_html(index=False))

@@ -11,8 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from diseasecourse.book import BuildError
-from diseasecourse.errors import DataError
+from diseasecourse.errors import BuildError, DataError
 
 # Tracebacks show no local variables, which could hold participants' rows.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)

@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from diseasecourse import validation
+from diseasecourse import assembly, validation
 from diseasecourse.account import Account
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.marker import Marker
+from diseasecourse.markup import without_maths
 
 __all__ = ["Cohort", "Marker"]
 
@@ -99,9 +100,9 @@ class Cohort:
         validation.require_columns(frame, used)
 
         account = account or Account().add("visits", "read", "rows", len(frame))
-        rows = _identified(frame[list(dict.fromkeys(used))], subject)
+        rows = assembly.identified(frame[list(dict.fromkeys(used))], subject)
         account = account.add("visits", "excluded", "empty rows", len(frame) - len(rows))
-        subjects = _sorted_subjects(rows[subject])
+        subjects = assembly.sorted_subjects(rows[subject])
         ages = validation.numbers(rows[age], rows[subject]).sort_values(kind="stable")
         rows = rows.loc[ages.index]
         ids = rows[subject].rename("subject")
@@ -115,7 +116,7 @@ class Cohort:
         dated = pd.concat([ids, ages.rename("age"), values, rows[visit_notes]], axis=1)[
             ages.notna()
         ]
-        visits = validation.merge_repeats(dated, names)
+        visits = assembly.merge_repeats(dated, names)
         order = np.lexsort((visits["age"], subjects.get_indexer(visits["subject"])))
         visits = visits.iloc[order].reset_index(drop=True)
         account = (
@@ -124,28 +125,16 @@ class Cohort:
             .add("visits", "kept", "rows", len(visits))
         )
 
-        facts, first_known = pd.DataFrame(index=subjects), pd.DataFrame(index=subjects)
-        for name in fixed:
-            column = validation.covariate(rows[name], ids)
-            if name in baseline:
-                facts[name] = column.groupby(ids, sort=False).first()
-                known_at = ages[column.notna()].groupby(ids, sort=False).min()
-                earlier = visits["age"] < visits["subject"].map(known_at)
-                first_known[name] = earlier.groupby(visits["subject"], sort=False).sum()
-            else:
-                remedy = "a covariate is fixed, so correct it or list it in baseline_covariates"
-                facts[name] = validation.one_per_subject(column, ids, remedy)
-            absent = facts[name].isna().sum()
-            account = account.add("subjects", "substituted", _MISSING.format(name), absent)
+        facts = assembly.covariates(rows, ids, fixed, baseline).reindex(subjects)
+        for name, absent in facts.isna().sum().items():
+            what = f"missing {name}, for which a model uses the training mean or mode"
+            account = account.add("subjects", "substituted", what, absent)
+        first_known = assembly.first_known(rows[baseline], ids, ages, visits).reindex(subjects)
 
         follow_up = None
         if outcome:
-            follow_up = pd.DataFrame(index=subjects)
-            for role, name in zip(["end", "event"], outcome, strict=True):
-                column = validation.numbers(rows[name], ids)
-                follow_up[role] = validation.one_per_subject(column, ids, "give one a subject")
-            last_age = ages[measured].groupby(ids[measured], sort=False).max()
-            validation.check_follow_up(follow_up, last_age, *outcome)
+            last_age = ages[measured].groupby(ids[measured], sort=False).max().reindex(subjects)
+            follow_up = assembly.follow_up(rows[outcome[0]], rows[outcome[1]], ids, last_age)
 
         return cls(
             markers=markers,
@@ -261,8 +250,7 @@ class Cohort:
         Every subject stays, with their covariates. ``end`` and ``event`` lie in the future, so
         they are hidden, as is a baseline covariate that was first recorded at a later visit.
         """
-        if not isinstance(n, int | np.integer) or n < 0:
-            raise DataError(f"The number of visits must be a whole number from 0 up, not {n!r}.")
+        validation.check_count("The number of visits", n, 0)
         later = self._first_known.reindex(columns=self.covariates).to_numpy(float) >= max(n, 1)
         known = self._covariates.mask(later) if later.any() else self._covariates
         past = self.with_visits(self._visit_number() < n)
@@ -360,41 +348,16 @@ class Cohort:
     def _repr_html_(self) -> str:
         table = self.describe().reset_index()
         body = table.to_html(index=False, max_rows=14, float_format="{:.4g}".format)
-        title = html.escape(repr(self))
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{title}</p>{body}</div>'
+        return without_maths(f"<p>{html.escape(repr(self))}</p>{body}")
 
 
-_MISSING = "missing {}, for which a model uses the training mean or mode"
-
-
-def _identified(frame: pd.DataFrame, subject: str) -> pd.DataFrame:
-    """Return the rows that name a subject. The others must be empty."""
-    frame = frame.reset_index(drop=True)
-    ids = validation.trimmed(frame[subject])
-    orphans = frame[ids.isna()].apply(validation.trimmed).notna().any(axis=1)
-    if orphans.any():
-        raise DataError(
-            f"Data row {orphans.idxmax() + 1} has values but no {subject!r}; "
-            "fill in the identifier or remove the row."
-        )
-    ids = ids.dropna().infer_objects()
-    if ids.empty:
-        raise DataError("The table has no rows of data.")
-    if ids.dtype == object:
-        ids = ids.astype(str).astype(object)
-    elif ids.dtype.kind in "fiu" and (ids % 1 == 0).all() and ids.abs().max() < 2**63:
-        ids = ids.astype("int64")
-    rows = frame.loc[ids.index].copy()
-    rows[subject] = ids
-    return rows
-
-
-def _sorted_subjects(ids: pd.Series) -> pd.Index:
-    subjects = pd.Index(ids.unique(), name="subject")
-    if len(subjects) > validation.MAX_SUBJECTS:
-        raise DataError(
-            f"{len(subjects):,} subjects is past the limit of {validation.MAX_SUBJECTS:,}; "
-            "use a sample."
-        )
-    subjects = subjects.sort_values()
-    return subjects[np.argsort(pd.to_numeric(subjects, errors="coerce").to_numpy(), kind="stable")]
+def rebuilt(like: Cohort, frame: pd.DataFrame) -> Cohort:
+    """Return the cohort in rows shaped as ``like.to_frame()``. Categories such as "01" stay so."""
+    labels = like.covariate_values.select_dtypes(exclude="number")
+    return Cohort.from_frame(
+        frame.astype(dict.fromkeys(labels, "category")),
+        subject="subject",
+        age="age",
+        markers=like.markers,
+        covariates=like.covariates,
+    )

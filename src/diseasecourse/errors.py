@@ -1,15 +1,33 @@
 """What the package raises and warns."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
 
 
 class DataError(ValueError):
     """Input that cannot be used. The message names the culprit and the remedy."""
 
 
+class BuildError(RuntimeError):
+    """A notebook or the renderer failed. The message says where."""
+
+
 class ConvergenceWarning(UserWarning):
     """A fit stopped before it met its convergence rule."""
+
+
+@contextmanager
+def about(path: str | PathLike[str]) -> Iterator[None]:
+    """Put a file's name before any refusal, and refuse a file that cannot be read."""
+    try:
+        yield
+    except DataError as error:
+        error.args = (f"{path}: {error}",)
+        raise
+    except OSError as error:
+        raise DataError(f"{path}: It cannot be read ({error.strerror or error}).") from None
 
 
 def suggest(name: object, choices: Iterable[object]) -> str:

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, rebuilt
 from diseasecourse.errors import DataError
+from diseasecourse.validation import check_count, check_share
 
 __all__ = ["Pool", "linear_sample_size", "simulate_pool"]
 
@@ -112,7 +113,7 @@ class Pool:
         """
         sizes = list(n_per_arm) if isinstance(n_per_arm, Iterable) else [n_per_arm]
         for size in sizes:
-            _check_count("n_per_arm", size, 2, MAX_PER_ARM)
+            check_count("n_per_arm", size, 2, MAX_PER_ARM)
         rows = self._trials(marker, sorted(set(sizes)), alpha, n_trials, seed)
         return pd.DataFrame(rows, columns=["n_per_arm", "power", "rejected"])
 
@@ -130,7 +131,7 @@ class Pool:
         It is infinite if 20,000 an arm are too few. With 2,000 trials and 80% power, resampling
         alone leaves it uncertain by 2 to 3%; the pool's finite size adds to that.
         """
-        _check_share("power", power)
+        check_share("power", power)
         sizes = np.unique(np.geomspace(2, MAX_PER_ARM, 200).round().astype(int))
         before = (1, 0.0)
         for size, reached, _ in self._trials(marker, sizes.tolist(), alpha, n_trials, seed):
@@ -143,8 +144,8 @@ class Pool:
         self, marker: str, sizes: Sequence[int], alpha: float, n_trials: int, seed: int
     ) -> Iterator[tuple[int, float, float]]:
         """Yield size, power and rejections, as the same trials recruit up to each size."""
-        _check_share("alpha", alpha)
-        _check_count("n_trials", n_trials, 1, 1_000_000)
+        check_share("alpha", alpha)
+        check_count("n_trials", n_trials, 1, 1_000_000)
         worsening = self.screening.marker(marker).sign * self.slopes(marker).to_numpy().T
         worsening = worsening - worsening[0].mean()  # keeps the sums of squares accurate
         rng = np.random.default_rng(seed)
@@ -198,7 +199,7 @@ def simulate_pool(
     times = _schedule(visits)
     if not 0 <= slowing < 1:
         raise DataError(f"slowing must be at least 0 and below 1, such as 0.3, not {slowing!r}.")
-    _check_count("n_subjects", n_subjects, 100, 1_000_000)
+    check_count("n_subjects", n_subjects, 100, 1_000_000)
     known = recruits.to_frame()
     for name in recruits.marker_names:
         if known[name].isna().all():
@@ -214,13 +215,7 @@ def simulate_pool(
 
     def followed(pace: float) -> Cohort:
         elapsed = np.tile([0, *(SCREENING_YEARS + pace * times)], n_subjects)
-        design = Cohort.from_frame(
-            rows.assign(age=rows["age"] + elapsed),
-            subject="subject",
-            age="age",
-            markers=recruits.markers,
-            covariates=recruits.covariates,
-        )
+        design = rebuilt(recruits, rows.assign(age=rows["age"] + elapsed))
         return fit.simulate(design, seed=seed)  # one seed, so both arms hold the same people
 
     arms = followed(1), followed(1 - slowing)
@@ -256,7 +251,7 @@ def linear_sample_size(
         alpha: The two-sided significance level.
     """
     for name, share in {"slowing": slowing, "power": power, "alpha": alpha}.items():
-        _check_share(name, share)
+        check_share(name, share)
     if not (abs(slope) > 0 and slope_sd >= 0 and noise_sd >= 0):
         raise DataError("The slope must not be zero, nor a standard deviation negative.")
     times = _schedule(visits)
@@ -273,13 +268,3 @@ def _schedule(visits: Sequence[float]) -> np.ndarray:
             f"visits must be two or more increasing times in years from 0 up, not {visits!r}."
         )
     return times
-
-
-def _check_share(name: str, value: float) -> None:
-    if not 0 < value < 1:
-        raise DataError(f"{name} must lie between 0 and 1, not {value!r}.")
-
-
-def _check_count(name: str, value: int, least: int, most: int) -> None:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise DataError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")

@@ -1,20 +1,18 @@
-"""Checks that turn the columns of a user's table into numbers a model can trust.
+"""Checks on a user's arguments, and on columns, which become numbers that a model can trust.
 
-Each function takes a column and the subject of each of its rows, so that a refusal can say where
-the fault lies.
+A column comes with the subject of each of its rows, so that a refusal can say where the fault lies.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from diseasecourse.errors import DataError, suggest
+from diseasecourse.limits import MAX_MARKERS
 from diseasecourse.marker import Marker
-
-MAX_SUBJECTS = 1_000_000
-MAX_MARKERS = 500
 
 
 def names(given: Iterable[str] | None) -> list[str]:
@@ -27,6 +25,20 @@ def names(given: Iterable[str] | None) -> list[str]:
 def marker_list(given: Iterable[Marker]) -> tuple[Marker, ...]:
     """Return markers as a tuple. One marker alone also does."""
     return tuple(given) if isinstance(given, Iterable) else (given,)
+
+
+def check_count(name: str, value: int, least: int, most: int | None = None) -> None:
+    """Refuse an argument that is not a whole number from ``least`` to ``most``, or from it up."""
+    whole = isinstance(value, int | np.integer)
+    if not whole or value < least or (most is not None and value > most):
+        span = "up" if most is None else f"to {most:,}"
+        raise DataError(f"{name} must be a whole number from {least} {span}, not {value!r}.")
+
+
+def check_share(name: str, value: float) -> None:
+    """Refuse an argument that is not a number strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < value < 1:
+        raise DataError(f"{name} must lie between 0 and 1, not {value!r}.")
 
 
 def check_names(markers: Sequence[Marker], others: Sequence[str]) -> None:
@@ -139,37 +151,3 @@ def one_per_subject(column: pd.Series, subjects: pd.Series, remedy: str) -> pd.S
     complaint = f"that differs from the same subject's other rows; {remedy}"
     refuse_first(differs, column, subjects, complaint)
     return by_subject.first()
-
-
-def merge_repeats(visits: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Return a row a subject and age, merging rows that agree on the named columns."""
-    key = ["subject", "age"]
-    repeated = visits.duplicated(key, keep=False)
-    if not repeated.any():
-        return visits
-    groups = visits[repeated].groupby(key, sort=False)
-    clashes = groups[list(names)].nunique().stack()
-    if (clashes > 1).any():
-        subject, age, name = clashes[clashes > 1].index.tolist()[0]
-        raise DataError(
-            f"Subject {subject!r} has two rows at age {age:g} that disagree on {name!r}; "
-            "merge them or remove one."
-        )
-    merged = groups.first().reset_index()
-    return (
-        pd.concat([visits[~repeated], merged], ignore_index=True) if (~repeated).any() else merged
-    )
-
-
-def check_follow_up(follow_up: pd.DataFrame, last_age: pd.Series, end: str, event: str) -> None:
-    """Refuse an event that is not 0 or 1, or follow-up that ends before the last measurement."""
-    subjects = follow_up.index.to_series()
-    ends, events = follow_up["end"].rename(end), follow_up["event"].rename(event)
-    refuse_first(
-        events.notna() & ~events.isin([0, 1]), events, subjects, "use 1 for the event, else 0"
-    )
-    refuse_first(ends.notna() & events.isna(), events, subjects, "use 1 for the event, else 0")
-    refuse_first(ends.isna() & (events == 1), ends, subjects, "give the age at the event")
-    # A month's grace covers ages that were rounded, or dates that give only the month.
-    early = ends < last_age.reindex(follow_up.index) - 1 / 12
-    refuse_first(early, ends, subjects, "follow-up must end at an age after the last measurement")

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from diseasecourse.book import BuildError
 from diseasecourse.book.__main__ import refresh
 from diseasecourse.book.build import build
 from diseasecourse.book.settings import Settings
+from diseasecourse.errors import BuildError
 
 AWKWARD = "<b>a</b> | $x$ *y* `z` {ref}`q` :::"
 SHARED = """

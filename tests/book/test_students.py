@@ -2,12 +2,13 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from diseasecourse.book import BuildError, notebooks
+from diseasecourse.book import notebooks
 from diseasecourse.book.build import build
 from diseasecourse.book.contents import Book
 from diseasecourse.book.execute import contained_environment, execute
 from diseasecourse.book.settings import Settings
 from diseasecourse.book.students import student_copy
+from diseasecourse.errors import BuildError
 
 EXERCISE = "```{exercise}\n:label: ex-a\n\nAdd them.\n```\n\n"
 START = "```{solution-start} ex-a\n:class: dropdown\n```\n\n"

@@ -13,8 +13,8 @@ from bs4 import BeautifulSoup
 from typer.testing import CliRunner
 
 import diseasecourse as dc
-from diseasecourse.book import BuildError
 from diseasecourse.cli import app
+from diseasecourse.errors import BuildError
 from diseasecourse.report.analysis import N_REPLICATES, replicate
 from diseasecourse.report.files import FILES
 from diseasecourse.report.study import Study

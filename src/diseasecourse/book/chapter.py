@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -20,8 +19,8 @@ import diseasecourse as dc
 from diseasecourse.book import notebooks
 from diseasecourse.book.claims import catalogue, look_up
 from diseasecourse.book.contents import STUDIES, Book
-from diseasecourse.book.display import listing, literal, source, table, written
-from diseasecourse.book.settings import PROFILES, WORK_VARIABLE, read_study
+from diseasecourse.book.display import hide_library_logs, listing, literal, source, table, written
+from diseasecourse.book.settings import WORK_VARIABLE, check_profile, read_study
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import ConvergenceWarning, DataError, suggest
 
@@ -58,8 +57,7 @@ def start(
         restrict: Arguments for that study's reader: ``phases``, ``cohorts``, ``cutoff``.
     """
     keys = (data,) if isinstance(data, str) else tuple(data)
-    if profile not in PROFILES:
-        raise DataError(f"There is no profile {profile!r}. {suggest(profile, PROFILES)}")
+    check_profile(profile)
     for key in keys:
         if key not in _DESCRIPTIONS:
             raise DataError(f"There is no data source {key!r}. {suggest(key, _DESCRIPTIONS)}")
@@ -226,8 +224,7 @@ def _record_cohort(name: str, cohort: Cohort) -> None:
 
 def _quieten() -> None:
     """Keep libraries' logs off the page, and put a fit that did not converge on it."""
-    for name in ("tensorflow", "absl"):  # a filter, because TensorFlow resets its level
-        logging.getLogger(name).addFilter(lambda entry: entry.levelno >= logging.ERROR)
+    hide_library_logs()
     usual = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *where: Any, **how: Any) -> None:

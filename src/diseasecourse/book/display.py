@@ -3,6 +3,7 @@
 import ast
 import html
 import inspect
+import logging
 import numbers
 import re
 import textwrap
@@ -12,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from IPython.display import display
+
+from diseasecourse.markup import without_maths
 
 Formats = str | Mapping[str, str] | None
 
@@ -64,10 +67,10 @@ def table(frame: pd.DataFrame, caption: str, name: str = "", formats: Formats = 
     caption = " ".join(caption.split())
     label = f":name: {name}\n" if name else ""
     header, cells, _ = _cells(frame, formats)
-    plain = pd.DataFrame(cells, columns=header).to_html(index=False, classes="tex2jax_ignore")
+    plain = pd.DataFrame(cells, columns=header).to_html(index=False)
     bundle = {  # the book prefers the first, and JupyterLab the second
         "text/markdown": f":::{{table}} {caption}\n{label}\n{markdown_table(frame, formats)}\n:::",
-        "text/html": f"<p>{html.escape(caption)}</p>{plain}",
+        "text/html": without_maths(f"<p>{html.escape(caption)}</p>{plain}"),
     }
     display(bundle, raw=True)
 
@@ -82,6 +85,12 @@ def source(definition: Any) -> None:
     code = "\n".join(lines)
     bundle = {"text/markdown": f"````python\n{code}\n````", "text/plain": code}
     display(bundle, raw=True)
+
+
+def hide_library_logs() -> None:
+    """Keep TensorFlow's logs off the page, unless they are errors."""
+    for name in ("tensorflow", "absl"):  # a filter, because TensorFlow resets its level
+        logging.getLogger(name).addFilter(lambda entry: entry.levelno >= logging.ERROR)
 
 
 def _cells(frame: pd.DataFrame, formats: Formats) -> tuple[list[str], list[list[str]], list[bool]]:

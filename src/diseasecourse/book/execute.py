@@ -15,9 +15,9 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-from diseasecourse.book import BuildError, notebooks
+from diseasecourse.book import notebooks
 from diseasecourse.book.settings import WORK_VARIABLE
-from diseasecourse.errors import DataError
+from diseasecourse.errors import BuildError, DataError
 
 
 def contained_environment(work: Path) -> dict[str, str]:

@@ -14,13 +14,14 @@ from typing import Any
 import yaml
 from nbformat import NotebookNode
 
-from diseasecourse.book import BuildError, notebooks, record
+from diseasecourse.book import notebooks, record
 from diseasecourse.book.contents import Book, Page
 from diseasecourse.book.display import literal
 from diseasecourse.book.execute import contained_environment, uncoloured
 from diseasecourse.book.runs import Report
 from diseasecourse.book.settings import Settings
 from diseasecourse.book.students import student_copy
+from diseasecourse.errors import BuildError
 
 _ALWAYS = ("bibliography", "build_record")  # pages that even one chapter needs
 _RECORD_MARK = "% build record"

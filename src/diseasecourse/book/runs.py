@@ -11,12 +11,12 @@ from pathlib import Path
 from nbformat import NotebookNode, from_dict
 
 import diseasecourse as dc
-from diseasecourse.book import BuildError, notebooks, record
+from diseasecourse.book import notebooks, record
 from diseasecourse.book.contents import ROOT_VARIABLE, Book, Page
 from diseasecourse.book.display import literal
 from diseasecourse.book.execute import contained_environment, describe_cell, execute
 from diseasecourse.book.settings import Settings
-from diseasecourse.errors import DataError
+from diseasecourse.errors import BuildError, DataError
 
 Report = Callable[[str], None]
 

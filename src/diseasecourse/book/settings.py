@@ -32,9 +32,7 @@ class Settings:
     restrict: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.profile not in PROFILES:
-            hint = suggest(self.profile, PROFILES)
-            raise DataError(f"There is no profile {self.profile!r}. {hint}")
+        check_profile(self.profile)
         if self.downloads and not self.execute:
             raise DataError("--no-execute shows the committed run, so it reads no download.")
         for study, limits in self.restrict.items():
@@ -56,6 +54,12 @@ class Settings:
             parameters["download"] = str(self.downloads[study].resolve())
             parameters["restrict"] = dict(self.restrict.get(study, {}))
         return parameters
+
+
+def check_profile(profile: str) -> None:
+    """Refuse a name that is not one of ``PROFILES``."""
+    if profile not in PROFILES:
+        raise DataError(f"There is no profile {profile!r}. {suggest(profile, PROFILES)}")
 
 
 def read_study(study: str, download: str | Path, restrict: Mapping[str, Any]) -> Cohort:

@@ -5,7 +5,8 @@ import re
 
 from nbformat import NotebookNode, v4
 
-from diseasecourse.book import BuildError, notebooks
+from diseasecourse.book import notebooks
+from diseasecourse.errors import BuildError
 
 _SOLUTION = re.compile(r"(?ms)^```\{solution-(start|end)\}.*?^```$")
 _EXERCISE = re.compile(r"(?ms)^```\{exercise\}\n(?::[^\n]*\n)*\n(.*?)^```$")

@@ -9,7 +9,7 @@ import pandas as pd
 
 import diseasecourse as dc
 from diseasecourse import evaluation as ev
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, rebuilt
 from diseasecourse.errors import ConvergenceWarning, DataError
 from diseasecourse.evaluation.folds import Fold
 from diseasecourse.report.plan import MIN_FOLLOWED, NAMES, Plan
@@ -94,20 +94,13 @@ def replicate(fit: "Fit", cohort: Cohort, seed: int) -> pd.DataFrame:
     """
     cohort = cohort.with_markers([marker.name for marker in fit.markers])
     frame, ids = cohort.to_frame(), cohort.subject_ids
-    categories = [name for name in fit.covariates if name in fit.encoding.categories]
     frame = frame.assign(subject=cohort.locate(frame["subject"]))
     size = max(1, _BATCH_CELLS // (len(frame) * len(cohort.markers)))
     parts = []
     for first in range(0, N_REPLICATES, size):
         draws = range(first, min(first + size, N_REPLICATES))
         copies = pd.concat(frame.assign(subject=frame["subject"] + d * len(ids)) for d in draws)
-        design = Cohort.from_frame(
-            copies.astype(dict.fromkeys(categories, "category")),
-            subject="subject",
-            age="age",
-            markers=cohort.markers,
-            covariates=cohort.covariates,
-        )
+        design = rebuilt(cohort, copies)
         cells = fit.simulate(design, seed=seed + first).to_long().drop(columns="visit")
         draw, position = np.divmod(cells["subject"].to_numpy(), len(ids))
         parts.append(cells.assign(subject=ids[position], draw=draw))

@@ -12,8 +12,7 @@ import yaml
 from diseasecourse.data.spreadsheet import read_table
 from diseasecourse.data.spreadsheet.ages import PER_YEAR
 from diseasecourse.data.spreadsheet.cleaning import Kind
-from diseasecourse.data.spreadsheet.table import about
-from diseasecourse.errors import DataError
+from diseasecourse.errors import DataError, about
 from diseasecourse.report.columns import named
 from diseasecourse.report.trends import yearly_change
 

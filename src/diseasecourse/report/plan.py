@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
+from diseasecourse.limits import MAX_LEVELS
 from diseasecourse.marker import Marker
 from diseasecourse.report.trends import trends
 
@@ -13,7 +14,6 @@ NAMES = {"sigmoid": "Sigmoid model", "meff": "MEFF", "extended": "Extended model
 MIN_FOLLOWED = 10  # subjects measured at least twice
 MIN_FOLLOWED_EXTENDED = 40
 MAX_CONTINUOUS = {"sigmoid": 12, "extended": 6}
-MAX_LEVELS = 50  # of an ordinal marker or a category, as a fit allows
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import logging
 from collections.abc import Iterable
 from html import escape
 
@@ -11,7 +10,8 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from diseasecourse.book.display import written
+from diseasecourse.book.display import hide_library_logs, written
+from diseasecourse.markup import without_maths
 from diseasecourse.plots import use_theme
 
 MAX_ROWS = 60
@@ -20,8 +20,7 @@ MAX_ROWS = 60
 def start() -> None:
     """Set the figures' theme, and keep TensorFlow's logs off the page."""
     use_theme()
-    for name in ("tensorflow", "absl"):  # a filter, because TensorFlow resets its level
-        logging.getLogger(name).addFilter(lambda entry: entry.levelno >= logging.ERROR)
+    hide_library_logs()
 
 
 def text(sentence: str) -> None:
@@ -68,5 +67,4 @@ def figure(drawn: Figure, caption: str) -> None:
 
 
 def _html(markup: str) -> None:
-    # The classes stop Jupyter from reading a pair of dollar signs as mathematics.
-    display({"text/html": f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'}, raw=True)
+    display({"text/html": without_maths(markup)}, raw=True)

@@ -9,8 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.data.spreadsheet import read_cohort
-from diseasecourse.data.spreadsheet.table import about
-from diseasecourse.errors import DataError, suggest
+from diseasecourse.errors import DataError, about, suggest
 from diseasecourse.marker import Marker
 
 MAX_BYTES = 1_000_000

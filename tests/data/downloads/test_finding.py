@@ -3,7 +3,6 @@
 import pytest
 
 import diseasecourse as dc
-from diseasecourse.data.downloads import text
 
 DEMOGRAPHICS = {"PTDEMOG": "RID,PTDOB\n1,03/1940\n"}
 DIAGNOSES = "RID,VISCODE2,EXAMDATE,DIAGNOSIS\n1,bl,2010-03-15,2\n"
@@ -120,7 +119,7 @@ def test_a_path_that_is_not_there(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr("diseasecourse.limits.MAX_BYTES", 1_000_000)
     path = tmp_path / "ADNIMERGE.csv"
     path.write_bytes(bytes(2_000_000))
     with pytest.raises(dc.DataError, match="2 MB, past the limit of 1 MB"):

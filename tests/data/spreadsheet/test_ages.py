@@ -61,6 +61,12 @@ def test_doubtful_dates_are_refused(read, text, message):
         read(text, **DATES)
 
 
+def test_a_code_for_a_missing_date_settles_no_order(read):
+    text = "ID;y;born;seen\n1;1;1950-03-14;03/04/2020\n1;;1950-03-14;31/12/1900\n"
+    with pytest.raises(dc.DataError, match="nothing settles"):
+        read(text, **DATES, missing=["31/12/1900"])
+
+
 @pytest.mark.parametrize(("unit", "two_years"), [("days", 730.5), ("months", 24), ("years", 2)])
 def test_age_from_elapsed_time_with_the_baseline_on_one_row(read, unit, two_years):
     text = f"ID,y,age,t,last,died\n1,1,,{two_years},{2 * two_years},yes\n1,2,70,0,,\n"
@@ -97,6 +103,7 @@ def test_age_from_baseline_age_and_visit_dates(read):
         ({"covariates": ["ID"]}, "no other role"),
         ({"decimal": ";"}, "decimal must be"),
         ({"encoding": "klingon"}, "no encoding"),
+        ({"encoding": "hex"}, "no encoding"),
         ({"sheet": "one"}, "Only workbooks"),
     ],
 )

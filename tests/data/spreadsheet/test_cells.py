@@ -38,7 +38,7 @@ def test_numbers(read, text, options, expected):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (lines("1.234", "2"), "'1.234' in row 2.*decimals or thousands; give decimal="),
+        (lines("1.234", "2"), "'1.234' in row 2.*decimals or thousands; set the option decimal"),
         (lines("1,234", "2", separator=","), "decimals or thousands"),
         (lines("1,234", "2,5", "3.5"), "decimals or thousands"),
         (lines("0.9", "1,234", "2.5"), "row 3.*small numbers"),

@@ -74,7 +74,7 @@ def test_a_refusal_names_the_file_and_the_cause(read, text, message):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_has_to_be_named(read, save, encoding):
     path = save(CLEAN, encoding=encoding)
-    with pytest.raises(dc.DataError, match=r"not UTF-8.*encoding="):
+    with pytest.raises(dc.DataError, match=r"not UTF-8.*option encoding"):
         read(path)
     assert read(path, covariates="site", encoding=encoding).to_frame().to_numpy().tolist() == ROWS
 
@@ -101,7 +101,7 @@ def test_limits_are_checked_before_the_rest_is_read(read, save, monkeypatch):
         read(path)
     with pytest.raises(dc.DataError, match="501 markers"):
         read(path, markers=[dc.Marker(f"m{i}", "up") for i in range(501)])
-    monkeypatch.setattr(grid, "MAX_SUBJECTS", 1)
+    monkeypatch.setattr("diseasecourse.limits.MAX_SUBJECTS", 1)
     monkeypatch.setattr(grid, "_BATCH_CELLS", 6)
     with pytest.raises(dc.DataError, match="limit of 1 subjects"):
         read(CLEAN + "a broken,row\n")

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from diseasecourse.data.adni.rows import male, measure, visit_rows, volumes
-from diseasecourse.data.downloads.dates import YEAR
+from diseasecourse.data.adni.rows import education_and_sex, measure, visit_rows, volumes
+from diseasecourse.data.dates import YEAR
 from diseasecourse.data.downloads.finding import Download
 
 
@@ -41,9 +41,6 @@ def read_merged(download: Download) -> tuple[pd.DataFrame, pd.DataFrame]:
     facts = {"screening_diagnosis": table.coded("DX_bl", "diagnosis")}
     if table.optional("APOE4", "apoe4 covariate"):
         facts["apoe4"] = table.numbers("APOE4", 0, 2)
-    if table.optional("PTEDUCAT", "education covariate"):
-        facts["education"] = measure(table, "PTEDUCAT", "education")
-    if table.optional("PTGENDER", "sex covariate"):
-        facts["male"] = male(table)
+    facts |= education_and_sex(table)
     rows = download.ledger.drop(rows, entry_age.isna(), "rows of subjects with no age")
     return pd.DataFrame(facts).groupby(subject).first(), rows

@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from diseasecourse.data.adni.rows import male, measure, visit_rows, volumes
-from diseasecourse.data.downloads.dates import YEAR
+from diseasecourse.data.adni.rows import education_and_sex, measure, visit_rows, volumes
 from diseasecourse.data.downloads.finding import Download
 from diseasecourse.data.downloads.table import Table
-from diseasecourse.data.downloads.visits import stack
+from diseasecourse.data.downloads.visits import stack, with_ages
 
 
 def marker_tables(download: Download) -> dict[str, list[str]]:
@@ -34,19 +33,20 @@ def read_raw(download: Download) -> tuple[pd.DataFrame, pd.DataFrame]:
         for name in list(filter(download.has, names)) or names[:1]:
             if table := download.read_optional(name, f"{marker} marker"):
                 tables.append(readers[marker](table))
-    rows = stack(tables)
-    birth = subjects.pop("birth").reindex(rows["subject"]).set_axis(rows.index)
-    rows["age"] = (rows["date"] - birth) / YEAR
-    return subjects, download.ledger.drop(rows, birth.isna(), "rows of subjects with no birth date")
+    birth = subjects.pop("birth")
+    rows = with_ages(stack(tables), birth)
+    undated = ~rows["subject"].isin(birth.dropna().index)
+    return subjects, download.ledger.drop(rows, undated, "rows of subjects with no birth date")
 
 
 def one_freesurfer_version(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
     """Keep one version a subject: that with a baseline scan, then most scans, then the newest."""
     versions = download.layout.rules["freesurfer_versions"]
     scan = rows["table"].isin(versions)
+    newness = {name: -rank for rank, name in enumerate(versions)}
     merits = (
         rows[scan]
-        .assign(baseline=rows["visit_code"] == "bl", newness=-rows["table"].map(_ranks(versions)))
+        .assign(baseline=rows["visit_code"] == "bl", newness=rows["table"].map(newness))
         .groupby(["subject", "table"])
         .agg(baseline=("baseline", "any"), scans=("age", "nunique"), newness=("newness", "first"))
     )
@@ -54,10 +54,6 @@ def one_freesurfer_version(rows: pd.DataFrame, download: Download) -> pd.DataFra
     best = ranked.groupby("subject")["table"].last()
     other = scan & (rows["table"] != rows["subject"].map(best))
     return download.ledger.drop(rows, other, "scans from a subject's other FreeSurfer versions")
-
-
-def _ranks(names: list[str]) -> dict[str, int]:
-    return {name: rank for rank, name in enumerate(names)}
 
 
 def _demographics(table: Table) -> pd.DataFrame:
@@ -68,12 +64,7 @@ def _demographics(table: Table) -> pd.DataFrame:
         "year": year.astype(float),
         "month": table.numbers("PTDOBMM", 1, 12),
     }
-    if table.optional("PTEDUCAT", "education covariate"):
-        facts["education"] = measure(table, "PTEDUCAT", "education")
-    if table.optional("PTGENDER", "sex covariate"):
-        facts["male"] = male(table)
-    subjects = pd.DataFrame(facts).groupby(table.subjects).first()
-    table.drop(table.subjects.duplicated(), "rows merged into a subject's first")
+    subjects = table.by_subject(**facts, **education_and_sex(table))
 
     year, month = subjects.pop("year"), subjects.pop("month")
     undated = subjects["birth"].isna() & year.notna()
@@ -89,9 +80,7 @@ def _apoe4(table: Table) -> pd.Series:
     first, second = (table.numbers(column, 2, 4) for column in ("APGEN1", "APGEN2"))
     older = ((first == 4).astype(float) + (second == 4)).where(first.notna() & second.notna())
     counts = table.coded("GENOTYPE", "apoe4").astype(float).fillna(older)
-    by_subject = counts.groupby(table.subjects).first()
-    table.drop(table.subjects.duplicated(), "rows merged into a subject's first")
-    return by_subject
+    return table.by_subject(apoe4=counts)["apoe4"]
 
 
 def _dated_rows(table: Table) -> pd.DataFrame:

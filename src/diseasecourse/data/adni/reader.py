@@ -11,10 +11,17 @@ from diseasecourse.data.adni.courses import courses
 from diseasecourse.data.adni.merged import read_merged
 from diseasecourse.data.adni.raw import marker_tables, one_freesurfer_version, read_raw
 from diseasecourse.data.adni.rows import forget_wrong_dates
-from diseasecourse.data.downloads.dates import Date, parse_cutoff
 from diseasecourse.data.downloads.finding import Download, existing
 from diseasecourse.data.downloads.layout import Codes, Columns, Files, Layout
-from diseasecourse.data.downloads.visits import KEY, align, combine, keep_subjects, up_to
+from diseasecourse.data.downloads.visits import (
+    KEY,
+    Date,
+    align,
+    combine,
+    keep_subjects,
+    parse_cutoff,
+    up_to,
+)
 from diseasecourse.errors import DataError
 from diseasecourse.marker import Marker
 

@@ -1,6 +1,5 @@
 """What every ADNI table of visits has in common: codes, dates, phases and brain volumes."""
 
-import numpy as np
 import pandas as pd
 
 from diseasecourse.data.downloads.finding import Download
@@ -53,9 +52,14 @@ def volumes(table: Table, regions: dict[str, pd.Series], icv: pd.Series) -> dict
     return columns
 
 
-def male(table: Table) -> pd.Series:
-    """Return 1 for men and 0 for women."""
-    return table.coded("PTGENDER", "sex").map({"male": 1.0, "female": 0.0})
+def education_and_sex(table: Table) -> dict[str, pd.Series]:
+    """Return those of the covariates ``education`` and ``male`` that the table has."""
+    facts = {}
+    if table.optional("PTEDUCAT", "education covariate"):
+        facts["education"] = measure(table, "PTEDUCAT", "education")
+    if table.optional("PTGENDER", "sex covariate"):
+        facts["male"] = table.male("PTGENDER")
+    return facts
 
 
 def forget_wrong_dates(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
@@ -74,7 +78,6 @@ def forget_wrong_dates(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
     wrong = (implied - usual).abs() > download.layout.rules["misdated_years"]
     baseline = rows["age"].where((rows["month"] == 0) & ~wrong).groupby(subject).transform("min")
     wrong |= (rows["month"] > 0) & (rows["age"] < baseline)
-    for table, count in rows["table"][wrong].value_counts().items():
-        what = "dates that contradict the subject's other visits, made missing"
-        download.ledger.note(str(table), "substituted", what, count)
-    return rows.assign(age=rows["age"].mask(wrong, np.nan), date=rows["date"].mask(wrong))
+    what = "dates that contradict the subject's other visits, made missing"
+    download.ledger.note_rows(rows, wrong, "substituted", what)
+    return rows.assign(age=rows["age"].mask(wrong), date=rows["date"].mask(wrong))

@@ -1,7 +1,6 @@
 """The running tally behind a read's account."""
 
 from collections import Counter
-from collections.abc import Hashable
 
 import pandas as pd
 
@@ -18,15 +17,19 @@ class Ledger:
         """Add to one line of the account."""
         self._tables.setdefault(table, Counter())[action, what] += int(count)
 
+    def note_rows(self, rows: pd.DataFrame, marked: pd.Series, action: Action, what: str) -> None:
+        """Count the marked rows, each under the table that its ``table`` column names."""
+        for table, count in rows["table"][marked].value_counts().items():
+            self.note(str(table), action, what, count)
+
     def drop(
         self, rows: pd.DataFrame, unwanted: pd.Series, why: str, table: str | None = None
     ) -> pd.DataFrame:
         """Return the other rows. Without ``table``, a ``table`` column says whose each is."""
-        counts: dict[Hashable, int] = (
-            {table: unwanted.sum()} if table else rows["table"][unwanted].value_counts().to_dict()
-        )
-        for name, count in counts.items():
-            self.note(str(name), "excluded", why, count)
+        if table:
+            self.note(table, "excluded", why, unwanted.sum())
+        else:
+            self.note_rows(rows, unwanted, "excluded", why)
         return rows[~unwanted]
 
     def losses(self) -> str:

@@ -3,22 +3,21 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from diseasecourse.data.downloads.dates import parse_dates
+from diseasecourse.data.dates import Readings
 from diseasecourse.data.downloads.layout import OVERRIDES_FILE, Layout, plain
 from diseasecourse.data.downloads.ledger import Ledger
 from diseasecourse.data.downloads.text import read_columns, read_header
 from diseasecourse.errors import DataError, suggest
 
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
-_PUBLISHABLE = re.compile(
-    r"\d{1,3}|[A-Za-z][A-Za-z ]{0,23}\d?"
-)  # a code, and no date or identifier
+_PUBLISHABLE = re.compile(r"\d{1,3}|[A-Za-z][A-Za-z ]{0,23}\d?")  # a code: no date or identifier
 
 
 class Table:
@@ -73,6 +72,12 @@ class Table:
         """Exclude rows."""
         self._cells = self.ledger.drop(self._cells, unwanted[self._cells.index], why, self.name)
 
+    def by_subject(self, **facts: pd.Series) -> pd.DataFrame:
+        """Return each subject's first value of each fact, and exclude their later rows."""
+        subjects = pd.DataFrame(facts).groupby(self.subjects).first()
+        self.drop(self.subjects.duplicated(), "rows merged into a subject's first")
+        return subjects
+
     def substituted(self, what: str, cells: pd.Series) -> None:
         """Count the cells that are marked as changed."""
         self.ledger.note(self.name, "substituted", what, cells.sum())
@@ -103,13 +108,8 @@ class Table:
         """Return each row's date from the first of these columns that gives one."""
         dates = pd.Series(pd.NaT, index=self._cells.index, dtype="datetime64[ns]")
         for column in filter(self.has, columns):
-            where = f"Column {column} of {self.path}"
-            given = self._convert(
-                column,
-                lambda text, where=where: parse_dates(text, where),  # type: ignore[misc]
-                "not a date with a four-digit year",
-                quote=False,
-            )
+            read = partial(self._as_dates, column=column)
+            given = self._convert(column, read, "not a date with a four-digit year", quote=False)
             dates = dates.where(dates.notna(), pd.to_datetime(given))
         return dates
 
@@ -133,6 +133,10 @@ class Table:
         complaint = None if others_expected else f"not a known {codebook} code"
         return self._convert(column, decode, complaint).astype(object)
 
+    def male(self, column: str, codebook: str = "sex") -> pd.Series:
+        """Return 1 for men and 0 for women."""
+        return self.coded(column, codebook).map({"male": 1.0, "female": 0.0})
+
     def as_numbers(self, text: pd.Series, column: str) -> pd.Series:
         """Return text as finite numbers, refusing digits grouped in a way that could mislead."""
         if self._header.delimiter == ";":
@@ -146,6 +150,16 @@ class Table:
                 "decimal points and no thousands separators."
             )
         return values.where(np.isfinite(values))
+
+    def _as_dates(self, text: pd.Series, column: str) -> pd.Series:
+        readings = Readings.of(text)
+        if len(readings.orders) != 1 and readings.differ.any():
+            raise DataError(
+                f"Column {column} of {self.path} has dates such as "
+                f"{text[readings.differ].iloc[0]!r}, and nothing settles whether the day or the "
+                "month comes first. Use the file as downloaded, or write YYYY-MM-DD."
+            )
+        return readings.dates(readings.orders)
 
     def _whole_numbers(self, text: pd.Series) -> pd.Series:
         values = self.as_numbers(text, self.layout.subject)

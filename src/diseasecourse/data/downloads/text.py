@@ -12,8 +12,8 @@ import pyarrow.csv
 
 from diseasecourse.data.downloads.layout import plain
 from diseasecourse.errors import DataError
+from diseasecourse.limits import check_bytes
 
-MAX_BYTES = 500_000_000
 _HEAD = 1 << 20  # characters searched for the header
 
 
@@ -29,11 +29,7 @@ class Header:
 def read_header(path: Path, key: Sequence[str]) -> Header:
     """Return the first line that names the key column, or else the first line."""
     try:
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise DataError(
-                f"{path} is {size / 1e6:,.0f} MB, past the limit of {MAX_BYTES / 1e6:.0f} MB a "
-                "file; remove the columns or rows that you do not need."
-            )
+        check_bytes(path.stat().st_size, f"{path} is")
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             head = file.read(_HEAD)
     except OSError as error:

@@ -4,15 +4,19 @@ Rows have the columns ``table``, ``subject``, ``visit_code``, ``date`` and ``age
 Wherever rows compete, the earlier row wins, so a reader sorts them by preference first.
 """
 
+import datetime
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from diseasecourse.data.dates import DAYS_A_YEAR, YEAR
 from diseasecourse.data.downloads.finding import Download
 from diseasecourse.data.downloads.ledger import Ledger
 from diseasecourse.errors import DataError
+
+Date = str | datetime.date
 
 KEY = ["subject", "age"]
 _ADULT = (16, 115)
@@ -29,6 +33,23 @@ def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([table for table in filled if len(table)] or filled[:1], ignore_index=True)
 
 
+def with_ages(rows: pd.DataFrame, birth: pd.Series) -> pd.DataFrame:
+    """Return the rows with an age from each one's date, given birth dates indexed by subject."""
+    born = birth.reindex(rows["subject"]).set_axis(rows.index)
+    return rows.assign(age=(rows["date"] - born) / YEAR)
+
+
+def parse_cutoff(cutoff: Date | None) -> pd.Timestamp | None:
+    """Return the last day to keep."""
+    if cutoff is None:
+        return None
+    try:
+        day = cutoff if isinstance(cutoff, datetime.date) else datetime.date.fromisoformat(cutoff)
+        return pd.Timestamp(day.year, day.month, day.day)
+    except (TypeError, ValueError):
+        raise DataError(f"cutoff must be a date such as '2017-04-30', not {cutoff!r}.") from None
+
+
 def up_to(rows: pd.DataFrame, cutoff: pd.Timestamp | None, ledger: Ledger) -> pd.DataFrame:
     """Return the rows that are not dated after the cut-off."""
     if cutoff is None:
@@ -43,7 +64,7 @@ def align(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
     that is close, and otherwise is a visit of its own. Such a row gives way to the others. Rows
     marked in a ``screening`` column may come any time before their visit.
     """
-    near, apart = (download.layout.rules[key] / 365.25 for key in ("near_days", "apart_days"))
+    near, apart = (download.layout.rules[key] / DAYS_A_YEAR for key in ("near_days", "apart_days"))
     ledger = download.ledger
     impossible = rows["age"].notna() & ~rows["age"].between(*_ADULT)
     rows = ledger.drop(rows, impossible, "rows at an impossible age")
@@ -62,8 +83,7 @@ def align(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
         ("rows placed by date, not by visit code", loose),
         ("dates borrowed from the same visit", ages.isna() & visit_age.notna()),
     ]:
-        for table, count in rows["table"][changed].value_counts().items():
-            ledger.note(str(table), "substituted", what, count)
+        ledger.note_rows(rows, changed, "substituted", what)
     rows = rows.assign(age=visit_age, visit_code=rows["visit_code"].mask(loose))
     rows = rows.iloc[np.argsort(loose.to_numpy(), kind="stable")]
     return ledger.drop(rows, rows["age"].isna(), "rows with no usable date")

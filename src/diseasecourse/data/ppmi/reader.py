@@ -8,11 +8,20 @@ from typing import Literal
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.data.downloads.dates import YEAR, Date, parse_cutoff
 from diseasecourse.data.downloads.finding import Download, existing
 from diseasecourse.data.downloads.layout import Codes, Columns, Files, Layout, plain
 from diseasecourse.data.downloads.table import Table
-from diseasecourse.data.downloads.visits import KEY, align, combine, keep_subjects, stack, up_to
+from diseasecourse.data.downloads.visits import (
+    KEY,
+    Date,
+    align,
+    combine,
+    keep_subjects,
+    parse_cutoff,
+    stack,
+    up_to,
+    with_ages,
+)
 from diseasecourse.data.ppmi import instruments
 from diseasecourse.data.ppmi.csf import spinal_fluid
 from diseasecourse.data.ppmi.subjects import medication, read_subjects
@@ -69,8 +78,7 @@ def read_ppmi(
         subjects = ledger.drop(subjects, other, "subjects of other cohorts", "subjects")
     rows, markers = _read_instruments(download, tau_worsens)
     rows = ledger.drop(rows, ~rows["subject"].isin(subjects.index), "rows of excluded subjects")
-    birth = subjects["birth"].reindex(rows["subject"]).set_axis(rows.index)
-    rows = rows.assign(age=(rows["date"] - birth) / YEAR)
+    rows = with_ages(rows, subjects["birth"])
     visits = _visits(align(up_to(rows, last_day, ledger), download), download)
 
     by_subject = visits.groupby("subject")

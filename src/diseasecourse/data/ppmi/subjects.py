@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from diseasecourse.data.downloads.dates import YEAR
+from diseasecourse.data.dates import YEAR
 from diseasecourse.data.downloads.finding import Download
 from diseasecourse.data.downloads.table import Table
 
@@ -23,12 +23,6 @@ def read_subjects(download: Download) -> pd.DataFrame:
     return subjects.drop(columns="enrolment")
 
 
-def _one_a_subject(table: Table, **facts: pd.Series) -> pd.DataFrame:
-    subjects = pd.DataFrame(facts).groupby(table.subjects).first()
-    table.drop(table.subjects.duplicated(), "rows merged into a subject's first")
-    return subjects
-
-
 def any_flag(table: Table) -> pd.Series:
     """Return whether any of a table's yes-or-no flags is set."""
     flags = [table.coded(flag, "answer") == 1 for flag in table.spec["flags"]]
@@ -44,16 +38,15 @@ def _status(table: Table) -> pd.DataFrame:
     genetic = group.map(table.layout.rules["genetic"]).where(any_flag(table))
     table.substituted("subjects placed in a genetic cohort by their flags", genetic.notna())
     enrolment = table.coded("ENROLL_STATUS", "enrolment")
-    return _one_a_subject(table, group=group.where(genetic.isna(), genetic), enrolment=enrolment)
+    return table.by_subject(group=group.where(genetic.isna(), genetic), enrolment=enrolment)
 
 
 def _demographics(table: Table) -> pd.DataFrame:
     table.require("BIRTHDT")
     table.require("SEX", "GENDER")
     # The code 1 is a man under SEX and a woman under GENDER.
-    sex = table.coded("SEX", "sex") if table.has("SEX") else table.coded("GENDER", "legacy_sex")
-    male = sex.map({"male": 1.0, "female": 0.0})
-    return _one_a_subject(table, birth=table.dates("BIRTHDT"), male=male)
+    male = table.male("SEX") if table.has("SEX") else table.male("GENDER", "legacy_sex")
+    return table.by_subject(birth=table.dates("BIRTHDT"), male=male)
 
 
 def medication(
@@ -87,7 +80,8 @@ def _medication_records(download: Download, visits: pd.DataFrame) -> pd.DataFram
         use = download.read("Medication use")
         use.require("PDMEDYN")
         use.drop(use.coded("PDMEDYN", "answer") != 1, "rows that record no medication")
-        visit = pd.MultiIndex.from_arrays([use.subjects, use.text("EVENT_ID").map(_upper)])
+        codes = use.text("EVENT_ID").astype(str).str.upper()
+        visit = pd.MultiIndex.from_arrays([use.subjects, codes])
         borrowed = visits.groupby(["subject", "visit_code"])["date"].first().reindex(visit)
         dates = use.dates("INFODT").fillna(borrowed.set_axis(use.subjects.index))
         return pd.DataFrame({"subject": use.subjects, "date": dates})
@@ -95,7 +89,3 @@ def _medication_records(download: Download, visits: pd.DataFrame) -> pd.DataFram
         log.require("STARTDT")
         return pd.DataFrame({"subject": log.subjects, "date": log.dates("STARTDT")})
     return None
-
-
-def _upper(code: object) -> str:
-    return str(code).upper()

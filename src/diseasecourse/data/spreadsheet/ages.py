@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields
 import pandas as pd
 
 from diseasecourse import validation
-from diseasecourse.data.downloads.dates import YEAR
+from diseasecourse.data.dates import DAYS_A_YEAR, YEAR
 from diseasecourse.data.spreadsheet.cleaning import Kind
 from diseasecourse.errors import DataError
 
-PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12, "years": 1}
+PER_YEAR = {"days": DAYS_A_YEAR, "weeks": DAYS_A_YEAR / 7, "months": 12, "years": 1}
 _WAYS = (
     {"age"},
     {"baseline_age", "elapsed"},

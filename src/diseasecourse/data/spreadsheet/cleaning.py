@@ -47,10 +47,10 @@ class Cleaner:
                     self._numerals[column.name] = numerals
                     continue
             if kind == "date" or (kind == "any" and self._all(column, column.matches(dates.DATE))):
-                self._dates[column.name] = dates.Dates.of(column)
+                self._dates[column.name] = dates.Dates.of(column, self._no_value(column))
         ages = [n for name, n in self._numerals.items() if self._kinds[name] == "age"]
         self._marks = file_marks(self._numerals.values(), ages)
-        self._orders = dates.file_orders(self._dates.values())
+        self._orders = {order for days in self._dates.values() for order in days.readings.orders}
 
     def clean(self, column: Column) -> np.ndarray:
         """Return [text] values, and add to the account."""
@@ -113,7 +113,7 @@ class Cleaner:
 
     def _days(self, column: Column) -> np.ndarray:
         blank = self._no_value(column)
-        values = self._dates[column.name].values(self._day_first, self._orders, blank)
+        values = self._dates[column.name].values(self._day_first, self._orders)
         self._count_missing(column, blank)
         partial = column.count(column.matches(dates.PARTIAL) & ~blank)
         self._count(f"{column.name} given as a month or year, as its middle", partial)

@@ -34,7 +34,7 @@ def read_delimited(path: Path, request: grid.Request, encoding: str) -> tuple[li
     except UnicodeError:
         raise DataError(
             f"It is not {encoding.removesuffix('-sig').upper()} text. Save it as CSV UTF-8, or "
-            "give its encoding, such as encoding='cp1252' (Windows) or 'utf-16'."
+            "set the option encoding to its own, such as 'cp1252' (Windows) or 'utf-16'."
         ) from None
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from diseasecourse.data.spreadsheet.column import Column, tidy
 from diseasecourse.errors import DataError, suggest
-from diseasecourse.validation import MAX_SUBJECTS
+from diseasecourse.limits import check_subjects
 
 HEAD_ROWS = 100  # searched for the header
 MAX_CELLS = 250_000_000  # as many as the largest CSV file can hold
@@ -103,7 +103,7 @@ def collect(
         texts.append(pa.array(cells, pa.large_string()))
         if request.subject is not None:
             subjects.update(map(str.strip, cells[list(positions).index(request.subject) :: width]))
-            check_subject_count(len(subjects) - ("" in subjects))
+            check_subjects(len(subjects) - ("" in subjects))
     if not numbers:
         raise DataError("There are no rows of data below the header.")
     flat, is_typed, row_numbers = (
@@ -130,12 +130,6 @@ def _batches(rows: Iterator[Row], places: list[int]) -> Iterator[tuple[list[int]
         if not numbers:
             return
         yield numbers, cells
-
-
-def check_subject_count(count: int) -> None:
-    """Refuse a file as soon as it is known to hold too many subjects."""
-    if count > MAX_SUBJECTS:
-        raise DataError(f"It is past the limit of {MAX_SUBJECTS:,} subjects; use a sample.")
 
 
 def is_blank(cells: Sequence[Any]) -> bool:

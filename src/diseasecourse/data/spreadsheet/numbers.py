@@ -61,7 +61,7 @@ class Numerals:
         marks = {decimal} if decimal else self.marks or elsewhere
         doubtful = {mark: self.doubtful(mark) for mark in ".,"}
         settled = next(iter(marks)) if len(marks) == 1 else None
-        remedy = "give decimal='.' or decimal=','"
+        remedy = "set the option decimal to '.' or ','"
         for mark, texts in doubtful.items():
             if settled is None and (mark != usual or marks):
                 complaint = f"nothing settles whether {mark!r} marks decimals or thousands"
@@ -76,7 +76,7 @@ class Numerals:
             others = np.abs(values[self.readable & ~thousands])
             if others.size and 0 < others.max() < 100:
                 complaint = "it reads as thousands, in a column of small numbers; correct it, or"
-                self.column.refuse(thousands, f"{complaint} give decimal={settled!r}")
+                self.column.refuse(thousands, f"{complaint} set the option decimal to {settled!r}")
         return values
 
 

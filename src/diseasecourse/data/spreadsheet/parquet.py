@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from diseasecourse.data.spreadsheet import grid
 from diseasecourse.data.spreadsheet.column import Column
 from diseasecourse.errors import DataError
+from diseasecourse.limits import check_subjects
 
 
 def read_parquet(path: Path, request: grid.Request) -> list[Column]:
@@ -24,7 +25,7 @@ def read_parquet(path: Path, request: grid.Request) -> list[Column]:
             for name, position in positions.items():
                 cells = file.read([names[position]]).column(0)
                 if name == request.subject:
-                    grid.check_subject_count(len(cells.drop_null().unique()))
+                    check_subjects(len(cells.drop_null().unique()))
                 columns.append(_column(name, cells, rows))
             return columns
     except pa.ArrowException as error:

@@ -8,8 +8,8 @@ from diseasecourse import validation
 from diseasecourse.cohort import Cohort
 from diseasecourse.data.spreadsheet.ages import Clock
 from diseasecourse.data.spreadsheet.cleaning import Kind
-from diseasecourse.data.spreadsheet.table import about, read_table
-from diseasecourse.errors import DataError
+from diseasecourse.data.spreadsheet.table import read_table
+from diseasecourse.errors import DataError, about
 from diseasecourse.marker import Marker
 
 

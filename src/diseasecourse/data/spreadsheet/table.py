@@ -1,8 +1,6 @@
 """A file as people really save it, turned into a clean table and an account of the changes."""
 
-import codecs
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.account import Account
-from diseasecourse.data.downloads.text import MAX_BYTES
 from diseasecourse.data.spreadsheet.cleaning import Cleaner, Kind
 from diseasecourse.data.spreadsheet.column import Column
 from diseasecourse.data.spreadsheet.delimited import read_delimited
@@ -20,9 +17,10 @@ from diseasecourse.data.spreadsheet.furniture import furniture
 from diseasecourse.data.spreadsheet.grid import Request
 from diseasecourse.data.spreadsheet.parquet import read_parquet
 from diseasecourse.data.spreadsheet.workbook import read_workbook
-from diseasecourse.errors import DataError
+from diseasecourse.errors import DataError, about
+from diseasecourse.limits import check_bytes
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OTHER_FORMATS = (".sav", ".dta", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".json", ".pdf")
 _ARCHIVES = (".zip", ".gz", ".bz2", ".xz")
 
@@ -63,6 +61,11 @@ def read_table(
     Raises:
         DataError: If the file is unreadable, ambiguous or past a limit. It names the file.
     """
+    if not isinstance(path, str | PathLike):
+        raise DataError(
+            f"Expected a file's path, not {type(path).__name__}. For a DataFrame, use "
+            "Cohort.from_frame."
+        )
     if decimal not in (None, ".", ","):
         raise DataError(f"decimal must be '.' or ',', not {decimal!r}.")
     if day_first not in (None, True, False):
@@ -80,22 +83,6 @@ def read_table(
     return Table(pd.DataFrame(values, pd.Index(found[0].rows, name="row")), cleaner.account)
 
 
-@contextmanager
-def about(path: str | PathLike[str]) -> Iterator[None]:
-    """Put the file's name before any refusal."""
-    if not isinstance(path, str | PathLike):
-        raise DataError(
-            f"Expected a file's path, not {type(path).__name__}. For a DataFrame, use "
-            "Cohort.from_frame."
-        )
-    try:
-        yield
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from None
-    except OSError as error:
-        raise DataError(f"{path}: It cannot be read ({error.strerror or error}).") from None
-
-
 def _read(
     path: Path, request: Request, sheet: str | int | None, encoding: str
 ) -> tuple[list[Column], str | None]:
@@ -104,15 +91,11 @@ def _read(
         raise DataError(
             "That is a folder, not a file." if path.is_dir() else "There is no such file."
         )
-    if (size := path.stat().st_size) > MAX_BYTES:
-        raise DataError(
-            f"It is {size / 1e6:,.0f} MB, past the limit of {MAX_BYTES / 1e6:.0f} MB; remove the "
-            "columns or rows that you do not need."
-        )
+    check_bytes(size := path.stat().st_size, "It is")
     if size == 0:
         raise DataError("It is empty.")
     suffix = path.suffix.lower()
-    if suffix in _WORKBOOKS:
+    if suffix in WORKBOOKS:
         return read_workbook(path, request, sheet), None
     if sheet is not None:
         raise DataError("Only workbooks have sheets; leave out sheet.")
@@ -123,7 +106,7 @@ def _read(
     if suffix in _ARCHIVES:
         raise DataError("It is compressed; unpack it first.")
     try:
-        codecs.lookup(encoding)
+        "a".encode(encoding)
     except LookupError:
         raise DataError(f"There is no encoding {encoding!r}; try 'cp1252' or 'utf-16'.") from None
     columns, separator = read_delimited(path, request, encoding)

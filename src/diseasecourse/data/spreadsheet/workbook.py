@@ -9,10 +9,10 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from diseasecourse.data.downloads.text import MAX_BYTES
 from diseasecourse.data.spreadsheet import grid
 from diseasecourse.data.spreadsheet.column import Column
 from diseasecourse.errors import DataError, suggest
+from diseasecourse.limits import check_bytes
 
 MAX_AREA = 50_000_000  # a sheet is held as a full rectangle, empty cells included
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
@@ -69,8 +69,8 @@ def _choose(
         rivals = [name for name, h in headers.items() if h.words >= 3]
     if len(rivals) > 1:
         raise DataError(
-            f"Sheets {rivals[0]!r} and {rivals[1]!r} could both be the table; choose one with "
-            f"sheet={rivals[0]!r}."
+            f"Sheets {rivals[0]!r} and {rivals[1]!r} could both be the table; set the option sheet "
+            "to one of them."
         )
     return best, headers[best]
 
@@ -80,11 +80,8 @@ def _inspect(path: Path) -> bool:
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
-        if (size := sum(part.file_size for part in archive.infolist())) > MAX_BYTES:
-            raise DataError(
-                f"It unpacks to {size / 1e6:,.0f} MB, past the limit of {MAX_BYTES / 1e6:.0f} MB; "
-                "save the table as CSV."
-            )
+        size = sum(part.file_size for part in archive.infolist())
+        check_bytes(size, "It unpacks to", "save the table as CSV")
         uncalculated = False
         for name in archive.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, rebuilt
 
 
 def permuted(cohort: Cohort, seed: int) -> Cohort:
@@ -26,13 +26,7 @@ def permuted(cohort: Cohort, seed: int) -> Cohort:
         heir = alike.transform(lambda ids: rng.permutation(ids.to_numpy()))
         parts.append(rows.assign(subject=rows["subject"].map(heir)))
     dealt = pd.concat(parts).groupby(["subject", "age"], as_index=False).first()
-    shuffled = Cohort.from_frame(
-        dealt.join(facts, on="subject"),
-        subject="subject",
-        age="age",
-        markers=cohort.markers,
-        covariates=cohort.covariates,
-    )
+    shuffled = rebuilt(cohort, dealt.join(facts, on="subject"))
     return replace(shuffled, source=f"{cohort.source}, permuted", synthetic=cohort.synthetic)
 
 
