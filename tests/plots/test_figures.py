@@ -106,6 +106,17 @@ def test_known_markers_keep_their_colours_and_others_avoid_them():
     assert len(set(colours.values())) == 3
 
 
+def test_a_model_keeps_its_colour_whatever_it_is_compared_with():
+    def drawn(*methods):
+        scores = pd.DataFrame({"method": methods, "marker": "a", "history": 1, "mae": 1, "se": 0})
+        (legend,) = plots.error_curves(scores).legends
+        return dict(zip(methods, (line.get_color() for line in legend.get_lines()), strict=True))
+
+    few, many = drawn("Sigmoid", "Mixed model"), drawn("Other", "Mixed model", "Sigmoid")
+    assert few.items() < many.items()
+    assert len(set(many.values())) == 3
+
+
 def test_kaplan_meier_steps_by_hand():
     assert plots.kaplan_meier(EVENTS).axes[0].lines[0].get_ydata().ravel() == pytest.approx(
         [1, 3 / 4, 3 / 4, 3 / 8, 3 / 8]

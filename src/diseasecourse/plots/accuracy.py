@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from diseasecourse.errors import DataError
 from diseasecourse.marker import Marker
 from diseasecourse.plots.layout import label, legend, panels, wrapped
-from diseasecourse.plots.theme import GREY, INK, PALETTE, colours, mark_synthetic, themed
+from diseasecourse.plots.theme import GREY, INK, PALETTE, mark_synthetic, method_colours, themed
 
 _Z95 = 1.96
 _SHAPES = "osD^vPX<>*h"
@@ -132,7 +132,7 @@ def calibration(table: pd.DataFrame, *, synthetic: bool = False) -> Figure:
 def _lines_by_method(
     rows: pd.DataFrame, x: str, y: str, markers: Sequence[Marker]
 ) -> tuple[Figure, list[Axes]]:
-    palette = colours(rows["method"])
+    palette = method_colours(rows["method"])
     shapes = dict(zip(palette, cycle(_SHAPES), strict=False))
     # Error bars at one x are moved apart, so that each shows.
     reach = 0.03 * np.ptp(rows[x].to_numpy(float)) if "half" in rows and len(palette) > 1 else 0

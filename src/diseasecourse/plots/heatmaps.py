@@ -83,7 +83,11 @@ def _draw(
     )
     size = min(9, 72 * row * 0.92)
     ax.set_yticks(range(len(table)), map(shortened, table.index), size=size)
-    ax.set_xticks(range(table.shape[1]), map(shortened, table.columns), size=size, rotation=90)
+    ax.set_xticks(range(table.shape[1]), map(shortened, table.columns), size=size)
+    if table.shape[1] > 15:
+        ax.tick_params(axis="x", labelrotation=90)
+    elif max(len(str(name)) for name in table.columns) > 3:
+        plt.setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(True)
     if row > 0.25 and table.shape[1] <= 12:

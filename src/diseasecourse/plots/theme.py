@@ -1,7 +1,7 @@
 """One look for every figure."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import cycle
 from typing import Any, ParamSpec, TypeVar
 
@@ -35,6 +35,11 @@ _FAMILIES = (
     "MMSE ADAS11 CDRSB hippocampus ventricles",
 )
 _FIXED = {name: PALETTE[i] for family in _FAMILIES for i, name in enumerate(family.split())}
+_METHODS = {
+    **dict.fromkeys(["Sigmoid", "Sigmoid model"], PALETTE[0]),
+    "Mixed model": PALETTE[1],
+    **dict.fromkeys(["Extended", "Extended model"], PALETTE[2]),
+}
 
 _SETTINGS: dict[Any, Any] = {
     **sns.axes_style("ticks"),
@@ -90,8 +95,17 @@ def colours(names: Iterable[Any]) -> dict[Any, str]:
 
 def marker_colours(names: Iterable[str]) -> dict[str, str]:
     """Return a colour a marker. The book's own markers keep theirs in any order or subset."""
+    return _keeping(_FIXED, names)
+
+
+def method_colours(names: Iterable[str]) -> dict[str, str]:
+    """Return a colour a method. The two sigmoid models and the mixed model always keep theirs."""
+    return _keeping(_METHODS, names)
+
+
+def _keeping(known: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
     names = list(dict.fromkeys(names))
-    fixed = {name: _FIXED[name] for name in names if name in _FIXED}
+    fixed = {name: known[name] for name in names if name in known}
     free = cycle([colour for colour in PALETTE if colour not in fixed.values()] or PALETTE)
     return {name: fixed.get(name) or next(free) for name in names}
 
