@@ -9,6 +9,7 @@
 #
 # Sizes of samples have a tolerance of about a tenth. Lags and effects have half the paper's figure,
 # as do the biases of Table 1. A claim made in words alone has a direction and no figure.
+# No claim is a wall time, so that two builds with one seed give the same ledger.
 
 - paper: Zhu and Sabuncu
   data: adni
@@ -248,13 +249,6 @@
       reported: 3
       tolerance: 0
       format: .0f
-    ppmi-fit-minutes:
-      where: Section 5.2
-      statement: The fit converges in six to eight minutes (minutes, on different hardware)
-      reported: 8
-      tolerance: 0
-      at_most: true
-      format: .1f
     ppmi-fitted-correlations:
       where: Figure 2
       statement: Fitted scores correlate more strongly than observed ones (gain in mean absolute correlation)
