@@ -27,11 +27,11 @@ parts:
     chapters:
       - file: notebooks/forecasts_pbc
       - file: notebooks/forecasts_paquid
+      - file: notebooks/better_forecasts
       - file: notebooks/meff_pbc
       - file: notebooks/meff_paquid
-      - file: notebooks/better_forecasts
-      - file: notebooks/thresholds_paquid
       - file: notebooks/trusting_the_approximation
+      - file: notebooks/thresholds_paquid
       - file: notebooks/planning_a_trial
   - caption: Reference
     chapters:
