@@ -167,8 +167,8 @@ def forecast(
     age: Annotated[str | None, typer.Option(help="The column of ages.", metavar="COLUMN")] = None,
 ) -> None:
     """Forecast new patients' markers from a saved fit, as CSV."""
-    from diseasecourse.report.files import csv_text, write_csv
     from diseasecourse.report.forecast import forecast_file
+    from diseasecourse.report.safe_csv import csv_text, write_csv
 
     def warn(message: str) -> None:
         typer.echo(f"Note: {message}", err=True)

@@ -30,13 +30,19 @@ def about(path: str | PathLike[str]) -> Iterator[None]:
         raise DataError(f"{path}: It cannot be read ({error.strerror or error}).") from None
 
 
+def nearest(name: object, choices: Iterable[str]) -> str | None:
+    """Return the choice that a name may be a misspelling of, in any letter case."""
+    known = {choice.casefold(): choice for choice in choices}
+    matches = difflib.get_close_matches(str(name).casefold(), known, n=1)
+    return known[matches[0]] if matches else None
+
+
 def suggest(name: object, choices: Iterable[object]) -> str:
     """Return a sentence offering the choice nearest to a misspelt name, or else listing some."""
-    known = {str(choice).casefold(): str(choice) for choice in choices}
-    nearest = difflib.get_close_matches(str(name).casefold(), known, n=1)
-    if nearest:
-        return f"Did you mean {known[nearest[0]]!r}?"
+    known = list(dict.fromkeys(map(str, choices)))
+    if (match := nearest(name, known)) is not None:
+        return f"Did you mean {match!r}?"
     if not known:
         return "There are none."
-    shown = ", ".join(repr(choice) for choice in list(known.values())[:12])
+    shown = ", ".join(repr(choice) for choice in known[:12])
     return f"Found: {shown}{', …' if len(known) > 12 else ''}."

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+import yaml
 from typer.testing import CliRunner
 
 from diseasecourse.cli import app
@@ -50,6 +51,52 @@ def test_each_way_of_giving_age_is_found(tmp_path, visits, way):
     cohort = drafted(tmp_path, visits.drop(columns="age").assign(**columns[way])).read()
     assert cohort.marker_names == ["score", "load", "grade"]
     assert cohort.visits["age"].tolist() == pytest.approx(visits["age"].tolist(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ("BaselineAge MonthsSinceBaseline", ["BaselineAge", "MonthsSinceBaseline", "months"]),
+        ("age_at_death age_bl month", ["age_bl", "month", "months"]),
+        ("age days_in_hospital years_since_diagnosis month", ["age", "month", "months"]),
+        ("age brain_age month", ["age", "month", "months"]),
+        ("age_at_death month", [None, "month", "months"]),
+        ("age birth_weight last_updated exam_dt", ["age", "exam_dt"]),
+        ("age year", ["age", "year"]),
+        ("DoB age_years exam_dt", ["DoB", "exam_dt"]),
+        ("age_months", [None]),
+    ],
+)
+def test_a_column_that_only_resembles_the_clock_is_not_taken_for_it(
+    tmp_path, visits, columns, expected
+):
+    entry = visits.groupby("ID")["age"].transform("min")
+    years = (visits["age"] - entry).round()
+    date = pd.Timestamp("2000-01-01") + pd.to_timedelta(365 * years, "D")
+    known = {
+        **dict.fromkeys(["age", "age_bl", "BaselineAge"], entry),
+        **dict.fromkeys(["month", "MonthsSinceBaseline"], 12 * years),
+        **dict.fromkeys(["exam_dt", "last_updated"], date),
+        **{"age_at_death": entry + 13, "age_months": 12 * visits["age"], "year": 2000 + years},
+        **{"age_years": visits["age"].round(), "brain_age": visits["age"] + 4, "DoB": "1940-01-01"},
+        **{"days_in_hospital": [0, 4, 0, 2] * 48, "years_since_diagnosis": years + 2},
+        "birth_weight": 3000 + entry,
+    }
+    frame = visits.drop(columns="age").assign(**{name: known[name] for name in columns.split()})
+    draft = yaml.safe_load(init(tmp_path, frame).stdout)
+    keys = ["age", "birth_date", "baseline_age", "visit_date", "elapsed", "elapsed_unit"]
+    assert [draft[key] for key in keys if key in draft] == expected
+    assert set(draft["markers"]) - {"days_in_hospital"} == {"score", "load", "grade"}
+
+
+def test_a_row_number_is_not_the_subject(tmp_path, visits):
+    frame = visits.rename(columns={"ID": "patient"}).reset_index(names="id")
+    assert drafted(tmp_path, frame).subject == "patient"
+
+
+def test_a_code_is_pointed_out_and_does_not_turn_a_marker_round(tmp_path, visits):
+    frame = visits.assign(score=visits["score"].mask(visits.index % 8 == 3, 999))
+    assert "score: {worsens: down}  # 999 looks like a code" in init(tmp_path, frame).stdout
 
 
 def test_an_existing_study_file_is_kept(tmp_path, visits):

@@ -7,8 +7,8 @@ import pytest
 import diseasecourse as dc
 from diseasecourse.report import findings
 from diseasecourse.report.analysis import scorable_folds
-from diseasecourse.report.files import csv_text
 from diseasecourse.report.results import compare_spread, head_to_head
+from diseasecourse.report.safe_csv import csv_text
 from diseasecourse.report.subgroups import find_subgroups
 
 

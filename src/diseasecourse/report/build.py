@@ -1,11 +1,11 @@
 """From a study file to a report."""
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from diseasecourse.report.files import NOTEBOOK, PAGE
+from diseasecourse.errors import about
+from diseasecourse.report.codes import refuse_codes
+from diseasecourse.report.files import NOTEBOOK, PAGE, seen_from
 from diseasecourse.report.folder import staged
 from diseasecourse.report.plan import NAMES, make_plan
 from diseasecourse.report.study import Study
@@ -27,6 +27,8 @@ def write_report(study_file: Path, out: Path | None, say: Callable[[str], None])
     """
     study = Study.load(study_file)
     cohort = study.read()
+    with about(study.data):
+        refuse_codes(cohort)
     plan = make_plan(cohort, study.models)
     folder = (out or study_file.with_name(f"{study_file.stem}_report")).resolve()
     with staged(folder) as draft:
@@ -50,11 +52,7 @@ def _run_notebook(study_file: Path, folder: Path, draft: Path, title: str) -> No
     run = execute(notebooks.read(TEMPLATE), "report", parameters, environment)
 
     # The notebook can then be run again where it lies.
-    where = str(study_file)
-    with suppress(ValueError):  # Windows has no relative path between two drives
-        where = Path(
-            os.path.relpath(study_file.parent.resolve() / study_file.name, folder)
-        ).as_posix()
+    where = seen_from(folder, study_file)
     cell = next(cell for cell in run.cells if "parameters" in cell.metadata.get("tags", ()))
     cell.source = cell.source.replace('"study.yml"', repr(where))
     notebooks.write(run, draft / NOTEBOOK)

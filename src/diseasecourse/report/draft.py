@@ -1,8 +1,6 @@
 """A first study file, guessed from a table."""
 
-import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +8,12 @@ import pandas as pd
 import yaml
 
 from diseasecourse.data.spreadsheet import read_table
-from diseasecourse.data.spreadsheet.ages import PER_YEAR
 from diseasecourse.data.spreadsheet.cleaning import Kind
 from diseasecourse.errors import DataError, about
+from diseasecourse.report.codes import stray_codes
 from diseasecourse.report.columns import named
+from diseasecourse.report.files import seen_from
+from diseasecourse.report.timing import guess_clock
 from diseasecourse.report.trends import yearly_change
 
 MAX_ORDINAL_LEVELS = 6
@@ -23,12 +23,9 @@ def write_draft(data: Path, target: Path, **options: Any) -> str:
     """Write a new study file for a table, and return its text. ``options`` go to ``read_table``."""
     if target.exists():
         raise DataError(f"{target} already exists; rename it, or choose another --out.")
-    where = data.expanduser().resolve()
-    with suppress(ValueError):  # Windows has no relative path between two drives
-        where = Path(os.path.relpath(where, target.resolve().parent))
     lines = [
         "# A draft. Check every line, then run: diseasecourse report THIS_FILE",
-        f"data: {_quoted(where.as_posix())}",
+        f"data: {_quoted(seen_from(target.parent, data.expanduser()))}",
         *(f"{key}: {_quoted(value)}" for key, value in options.items()),
         *_roles(data, options),
     ]
@@ -44,14 +41,15 @@ def write_draft(data: Path, target: Path, **options: Any) -> str:
 
 def _roles(data: Path, options: dict[str, Any]) -> list[str]:
     frame = read_table(data, **options).frame
-    subject = (named("subject", frame) or list(frame))[0]
+    repeating = [name for name in frame if frame[name].dropna().duplicated().any()]
+    subject = (named("subject", repeating) or named("subject", frame) or list(frame))[0]
     # Told the subject's column, the reader can also tell totals and footnotes from data.
     kinds: dict[str, Kind] = dict.fromkeys(frame, "any")
     frame = read_table(data, kinds | {subject: "subject"}, **options).frame
     ids = frame.pop(subject)
     frame = frame.dropna(axis=1, how="all").apply(_numbers_if_mostly)
     varying = [name for name in frame if frame[name].groupby(ids).nunique().max() > 1]
-    clock, time = _clock(frame, varying)
+    clock, time = guess_clock(frame, ids, varying)
     unused = [name for name in frame if name not in clock.values()]
     order = frame[time].rank() if time else ids.groupby(ids).cumcount()
 
@@ -80,6 +78,11 @@ def _roles(data: Path, options: dict[str, Any]) -> list[str]:
         f"{key}: {_quoted(value)}" if value else f"{key}:  # fill this in"
         for key, value in clock.items()
     ]
+    if not all(clock.values()):
+        lines += [
+            "# Give one of: age, in years; baseline_age, elapsed and elapsed_unit;",
+            "# baseline_age and visit_date; or birth_date and visit_date",
+        ]
     lines.append(f"covariates: {_listed([name for name in covariates if name not in varying])}")
     if changing := [name for name in covariates if name in varying]:
         lines.append(f"baseline_covariates: {_listed(changing)}")
@@ -94,33 +97,15 @@ def _roles(data: Path, options: dict[str, Any]) -> list[str]:
         "markers:",
     ]
     for name in markers:
-        slope, half = yearly_change(frame[name], order, ids)
-        kind = ", kind: ordinal" if frame[name].nunique() <= MAX_ORDINAL_LEVELS else ""
-        doubt = "" if abs(slope) > half else "  # no clear drift"
-        lines.append(
-            f"  {_quoted(name)}: {{worsens: {'down' if slope < 0 else 'up'}{kind}}}{doubt}"
-        )
+        stray = stray_codes(frame[name])
+        values, codes = frame[name].mask(stray), frame[name][stray].unique()
+        slope, half = yearly_change(values, order, ids)
+        kind = ", kind: ordinal" if values.nunique() <= MAX_ORDINAL_LEVELS else ""
+        doubts = [] if abs(slope) > half else ["no clear drift"]
+        doubts += [f"{code:g} looks like a code for a missing value" for code in codes]
+        line = f"  {_quoted(name)}: {{worsens: {'down' if slope < 0 else 'up'}{kind}}}"
+        lines.append(f"{line}  # {'; '.join(doubts)}" if doubts else line)
     return lines
-
-
-def _clock(frame: pd.DataFrame, varying: list[str]) -> tuple[dict[str, str], str | None]:
-    """Return the keys that give age, blank where unknown, and a column that orders the visits."""
-    numbers = [name for name in frame if frame[name].dtype.kind == "f"]
-    ages = named("age", numbers) + named("any_age", numbers)
-    if age := next((name for name in ages if name in varying), None):
-        return {"age": age}, age
-    dates = [name for name in varying if frame[name].dtype.kind == "M"]
-    visit = (named("visit_date", varying) + dates)[:1]
-    time = visit[0] if visit and visit[0] in dates else None
-    if visit and (birth := named("birth_date", [name for name in frame if name not in varying])):
-        return {"birth_date": birth[0], "visit_date": visit[0]}, time
-    if visit and ages:
-        return {"baseline_age": ages[0], "visit_date": visit[0]}, time
-    if elapsed := named("elapsed", [name for name in varying if name in numbers]):
-        unit = next((unit for unit in PER_YEAR if unit[:-1] in elapsed[0].casefold()), "")
-        start = ages[0] if ages else ""
-        return {"baseline_age": start, "elapsed": elapsed[0], "elapsed_unit": unit}, elapsed[0]
-    return {"age": ""}, time
 
 
 def _never_falls(column: pd.Series, order: pd.Series, ids: pd.Series) -> bool:

@@ -1,15 +1,17 @@
-"""The files of a report: tables that a spreadsheet will not run, and fits that know their study."""
+"""The files of a report: its page, its notebook, its tables, and fits that know their study."""
 
 import json
-import re
+import os
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from diseasecourse.report.plan import NAMES
+from diseasecourse.report.safe_csv import write_csv
 from diseasecourse.report.study import Study
 
 if TYPE_CHECKING:
@@ -23,25 +25,6 @@ TABLES = (
 FILES = (PAGE, NOTEBOOK, *(f"tables/{t}.csv" for t in TABLES), *(f"fits/{m}.npz" for m in NAMES))
 
 _READING = "reading.json"
-# Where a comma is the decimal mark, a spreadsheet also starts a cell after a semicolon or a tab.
-_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
-
-
-def csv_text(frame: pd.DataFrame) -> str:
-    """Return a table without its index, with an apostrophe before text that could be a formula."""
-
-    def inert(cell: Any) -> Any:
-        return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
-
-    safe = frame.map(inert).set_axis([inert(name) for name in frame.columns], axis=1)
-    return str(safe.to_csv(index=False, lineterminator="\n", float_format="%.8g"))
-
-
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Write a new CSV file, with the mark by which Excel knows UTF-8."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", encoding="utf-8-sig", newline="") as file:
-        file.write(csv_text(frame))
 
 
 def save_results(
@@ -66,3 +49,11 @@ def saved_reading(path: Path) -> dict[str, Any]:
     """Return the arguments of ``read_cohort`` in a fit's file; none if ``fit.save`` wrote it."""
     with zipfile.ZipFile(path) as archive:
         return dict(json.loads(archive.read(_READING))) if _READING in archive.namelist() else {}
+
+
+def seen_from(folder: Path, file: Path) -> str:
+    """Return a path to the file that still holds if both are moved together."""
+    path = file.parent.resolve() / file.name  # a link to the file is kept
+    with suppress(ValueError):  # Windows has no relative path between two drives
+        path = Path(os.path.relpath(path, folder.resolve()))
+    return path.as_posix()

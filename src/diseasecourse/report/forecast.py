@@ -1,5 +1,6 @@
 """Forecasts for the patients in a file, from a saved fit."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +11,20 @@ import pandas as pd
 import diseasecourse as dc
 from diseasecourse.cohort import Cohort
 from diseasecourse.data.spreadsheet import read_cohort, read_table
-from diseasecourse.data.spreadsheet.grid import Request, locate
-from diseasecourse.errors import DataError
+from diseasecourse.data.spreadsheet.grid import AbsentColumns
+from diseasecourse.data.spreadsheet.table import WORKBOOKS
+from diseasecourse.errors import DataError, about, nearest
+from diseasecourse.report.codes import CODES, unbounded
 from diseasecourse.report.columns import named
 from diseasecourse.report.files import saved_reading
 from diseasecourse.report.study import Study
+from diseasecourse.validation import check_share, refuse_first
 
 if TYPE_CHECKING:
     from diseasecourse.fits.fit import Fit
 
 MAX_YEARS = 100
+_STRAY = 10  # training standard deviations from the mean
 _AGE = ("age", "baseline_age", "elapsed", "elapsed_unit", "birth_date", "visit_date")
 _FORMAT = ("sheet", "decimal", "day_first", "missing", "encoding")
 
@@ -50,6 +55,7 @@ def forecast_file(
     for ahead in years:
         if not 0 <= ahead <= MAX_YEARS:
             raise DataError(f"--years takes numbers from 0 to {MAX_YEARS}, not {ahead:g}.")
+    check_share("--level", level)
     for path in fit_file, data:
         if not path.is_file():
             raise DataError(f"There is no file {path}.")
@@ -60,7 +66,12 @@ def forecast_file(
         reading["subject"] = subject
     if age:
         reading |= dict.fromkeys(_AGE) | {"age": age}
-    history = read_patients(fit, data, reading, say)
+    try:
+        history = read_patients(fit, data, reading, say)
+    except DataError as error:
+        if "set the option" not in str(error):
+            raise
+        raise DataError(f"{error} Options go in a study file, which --study names.") from None
 
     latest = history.to_long().groupby("subject")["age"].max()
     latest = latest.reindex(history.subject_ids)
@@ -89,6 +100,8 @@ def read_patients(
 ) -> Cohort:
     """Return the columns of a file that a fit can use. It needs no outcome, nor every marker."""
     options = {key: reading[key] for key in _FORMAT if key in reading}
+    if data.suffix.lower() not in WORKBOOKS:  # though the study's own table may be in one
+        options["sheet"] = None
     roles = {key: reading[key] for key in ("subject", *_AGE) if reading.get(key)}
     categorical = [name for name in fit.covariates if name in fit.encoding.categories]
     # A fit bounds an ordinal marker by the levels it saw, and a new patient may lie beyond them.
@@ -116,26 +129,38 @@ def read_patients(
         roles["age"] = _only("age", columns(), data)
     try:
         history = read()
-    except DataError:
-        header = columns()
-        absent = [marker.name for marker in markers if not _has(header, marker.name)]
-        if len(absent) in (0, len(markers)):
+    except AbsentColumns as absent:
+        kept = [marker for marker in markers if marker.name not in absent.names]
+        if len(kept) in (0, len(markers)):
             raise
-        markers = [marker for marker in markers if marker.name not in absent]
+        markers = kept
         history = read()
-        say(f"{data} has no column for {', '.join(map(repr, absent))}: forecast without history.")
+        for name in absent.names:
+            match = nearest(name, absent.spare)
+            hint = f" If it is {match!r}, rename that column." if match else ""
+            say(f"{data} has no column for {name!r}: forecast without history.{hint}")
+    with about(data):
+        _refuse_codes(fit, history)
     for entry in history.account.entries:
         if entry.action in ("excluded", "substituted"):
             say(f"{entry.action.capitalize()}: {entry.what} ({entry.count:,}).")
     return history
 
 
-def _has(header: list[str], name: str) -> bool:
-    try:
-        locate(header, Request([name], None))
-    except DataError:
-        return False
-    return True
+def _refuse_codes(fit: "Fit", history: Cohort) -> None:
+    """Refuse a code such as 999. A few patients cannot show that it is stray, but the fit can."""
+    frame, encoding = history.to_frame(), fit.encoding
+    scales = {s.marker.name: (s.centre, s.scale, s.marker.limits) for s in encoding.markers}
+    for s in encoding.covariates:
+        if s.category is None:
+            scales[s.name] = s.centre, s.scale, (-math.inf, math.inf)
+    for name, (centre, sd, limits) in scales.items():
+        if name in frame:
+            values = frame[name]
+            far = (values - centre).abs() > _STRAY * abs(sd)
+            stray = far & values.isin(CODES) & unbounded(values, limits, centre)
+            complaint = "that looks like a code for a missing value; empty those cells"
+            refuse_first(stray, values, frame["subject"], complaint)
 
 
 def _only(role: str, header: list[str], data: Path) -> str:

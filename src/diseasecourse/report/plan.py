@@ -8,6 +8,7 @@ import pandas as pd
 from diseasecourse.cohort import Cohort
 from diseasecourse.limits import MAX_LEVELS
 from diseasecourse.marker import Marker
+from diseasecourse.report.codes import OLDEST, REMEDY, stray_codes
 from diseasecourse.report.trends import trends
 
 NAMES = {"sigmoid": "Sigmoid model", "meff": "MEFF", "extended": "Extended model"}
@@ -43,6 +44,11 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
         "worsens: the models cannot describe a marker that improves with age."
         for row in trends(cohort).query("trend == 'opposite'").itertuples()
     ]
+    if frame["age"].median() > OLDEST:
+        cautions.append(
+            f"Ages are taken to be in years, but their median is {frame['age'].median():,.0f}. "
+            "Convert them, or read every year in the report as their unit."
+        )
     usable = []
     for marker in cohort.markers:
         if fault := _marker_fault(marker, frame[marker.name], int(repeated[marker.name].sum())):
@@ -51,10 +57,8 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
             usable.append(_with_levels(marker, frame[marker.name]))
     covariates = []
     for name, column in cohort.covariate_values.items():
-        if column.nunique() < 2:
-            cautions.append(f"Covariate {name!r} is left out: it does not vary.")
-        elif column.dtype == object and column.nunique() > MAX_LEVELS:
-            cautions.append(f"Covariate {name!r} is left out: it has over {MAX_LEVELS} categories.")
+        if fault := _covariate_fault(column):
+            cautions.append(f"Covariate {name!r} is left out: {fault}.")
         else:
             covariates.append(str(name))
     if not usable:
@@ -87,6 +91,16 @@ def _marker_fault(marker: Marker, values: pd.Series, followed: int) -> str | Non
         )
     if marker.kind == "ordinal" and max(values.nunique(), len(marker.levels or ())) > MAX_LEVELS:
         return f"it has over {MAX_LEVELS} levels, so declare it continuous"
+    return None
+
+
+def _covariate_fault(values: pd.Series) -> str | None:
+    if values.nunique() < 2:
+        return "it does not vary"
+    if values.dtype == object:
+        return f"it has over {MAX_LEVELS} categories" if values.nunique() > MAX_LEVELS else None
+    if len(codes := values[stray_codes(values)]):
+        return f"its {codes.iloc[0]:g} looks like a code for a missing value; {REMEDY}"
     return None
 
 

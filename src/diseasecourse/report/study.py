@@ -1,6 +1,7 @@
 """The study file: which table to read, and what its columns mean."""
 
 import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -9,8 +10,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.data.spreadsheet import read_cohort
+from diseasecourse.data.spreadsheet.ages import Clock
 from diseasecourse.errors import DataError, about, suggest
 from diseasecourse.marker import Marker
+from diseasecourse.validation import check_names
 
 MAX_BYTES = 1_000_000
 _TAG = "tag:yaml.org,2002:"
@@ -50,7 +53,7 @@ class Study(BaseModel):
 
     data: str
     subject: str
-    markers: dict[str, MarkerEntry]
+    markers: dict[str, MarkerEntry] = Field(min_length=1)
     age: str | None = None
     baseline_age: str | None = None
     elapsed: str | None = None
@@ -93,7 +96,10 @@ class Study(BaseModel):
                 # A misspelt key also leaves one missing, and the misspelling says more.
                 first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
                 raise DataError(_explained(first)) from None
-            study.declared_markers()
+            check_names(
+                study.declared_markers(), sorted({*study.covariates, *study.baseline_covariates})
+            )
+            Clock(**study.model_dump(include={field.name for field in fields(Clock)}))
         return study.model_copy(update={"data": str(path.parent / Path(study.data).expanduser())})
 
     def declared_markers(self) -> list[Marker]:
@@ -159,12 +165,20 @@ def _explained(fault: Any) -> str:
         return f"{where}write its settings in braces, as in {{worsens: down}}."
     key = place[2] if of_marker else place[0]
     if kind == "extra_forbidden":
+        if ":" in key:
+            return f"{where}Put a space after the colon in {key!r}."
+        if of_marker and fault["input"] is None and re.search(r"[\d)]$", key):
+            return f"{where}Put a list in square brackets, as in bounds: [0, 30]."
+        if not of_marker and isinstance(fault["input"], dict) and "worsens" in fault["input"]:
+            return f"Indent {key!r} with spaces, below a line that says 'markers:'."
         known = (MarkerEntry if of_marker else Study).model_fields
         return f"{where}There is no key {key!r}. {suggest(key, known)}"
     if kind == "missing":
         return f"{where}The key {key!r} is required; add it."
     if key == "markers":
         return "markers needs a line for each marker, as in 'MMSE: {worsens: down}'."
+    if kind == "list_type":
+        return f"{where}{key} should be a list in square brackets, with commas between its items."
     given = f", not {fault['input']!r}" if isinstance(fault["input"], str) else ""
     expected = fault["msg"].removeprefix("Input ").split(", unable")[0]
     return f"{where}{key} {expected.replace('a valid string', 'plain text')}{given}."

@@ -22,6 +22,7 @@ _KINDS: dict[str, Kind] = {
     "end": "age",
     "elapsed": "number",
     "end_elapsed": "number",
+    "event": "number",
     "birth_date": "date",
     "visit_date": "date",
     "end_date": "date",
@@ -30,7 +31,7 @@ _KINDS: dict[str, Kind] = {
 
 @dataclass(frozen=True)
 class Clock:
-    """The columns that give age at each visit and at the end of follow-up, as in read_cohort."""
+    """The columns that give age at each visit and how follow-up ended, as in read_cohort."""
 
     age: str | None
     baseline_age: str | None
@@ -41,11 +42,12 @@ class Clock:
     end: str | None
     end_elapsed: str | None
     end_date: str | None
+    event: str | None
 
     def __post_init__(self) -> None:
         given = {field.name for field in fields(self) if getattr(self, field.name) is not None}
         ends = given & {"end", "end_elapsed", "end_date"}
-        if given - ends - {"elapsed_unit"} not in _WAYS:
+        if given - ends - {"elapsed_unit", "event"} not in _WAYS:
             raise DataError(
                 "Give age in exactly one way: age; baseline_age with elapsed; baseline_age with "
                 "visit_date; or birth_date with visit_date."
@@ -54,6 +56,8 @@ class Clock:
             raise DataError("elapsed needs elapsed_unit: 'days', 'weeks', 'months' or 'years'.")
         if len(ends) > 1:
             raise DataError("Give only one of end, end_elapsed and end_date.")
+        if bool(ends) != ("event" in given):
+            raise DataError("Give both event and one of end, end_elapsed and end_date, or neither.")
         needs = {"elapsed_unit": "elapsed", "end_elapsed": "elapsed", "end_date": "visit_date"}
         for name, needed in needs.items():
             if name in given and needed not in given:
@@ -64,11 +68,6 @@ class Clock:
         """The columns to read, and the kind of each."""
         names = {role: getattr(self, role) for role in _KINDS}
         return {name: _KINDS[role] for role, name in names.items() if name is not None}
-
-    @property
-    def has_end(self) -> bool:
-        """Whether the end of follow-up is given."""
-        return (self.end, self.end_elapsed, self.end_date) != (None, None, None)
 
     def ages(self, frame: pd.DataFrame, subjects: pd.Series) -> tuple[pd.Series, pd.Series | None]:
         """Return each row's age at the visit, and at the end of follow-up if that is given."""

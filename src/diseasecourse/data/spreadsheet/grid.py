@@ -23,6 +23,13 @@ _LETTER = re.compile(r"[^\W\d_]")
 Row = tuple[int, Sequence[Any]]  # its number in the file, and its cells
 
 
+class AbsentColumns(DataError):
+    """Wanted columns that a table lacks. The message names the first."""
+
+    names: list[str]
+    spare: list[str]  # the table's columns that were not asked for
+
+
 @dataclass(frozen=True)
 class Request:
     """The columns to read (all of them, if none is named), and the one that names the subject."""
@@ -67,18 +74,21 @@ def locate(header: Sequence[Any], request: Request) -> dict[str, int]:
         exact.setdefault(name, []).append(position)
         if name not in claimed:
             loose.setdefault(_loose(name), []).append(position)
-    positions = {}
-    for name in wanted:
-        matches = exact.get(tidy(name)) or loose.get(_loose(name))
-        if not matches:
-            raise DataError(f"There is no column {name!r}. {suggest(name, filter(None, names))}")
+    found = {name: exact.get(tidy(name)) or loose.get(_loose(name), []) for name in wanted}
+    if absent := [name for name in wanted if not found[name]]:
+        error = AbsentColumns(
+            f"There is no column {absent[0]!r}. {suggest(absent[0], filter(None, names))}"
+        )
+        used = {position for matches in found.values() for position in matches}
+        error.names, error.spare = absent, [n for i, n in enumerate(names) if n and i not in used]
+        raise error
+    for name, matches in found.items():
         if len(matches) > 1:
             first, second = (position + 1 for position in matches[:2])
             raise DataError(
                 f"Column {name!r} appears twice, as columns {first} and {second}; rename one."
             )
-        positions[name] = matches[0]
-    return positions
+    return {name: matches[0] for name, matches in found.items()}
 
 
 def collect(

@@ -83,10 +83,17 @@ def read_cohort(
             value. The message names the file, the place and the remedy.
     """
     clock = Clock(
-        age, baseline_age, elapsed, elapsed_unit, birth_date, visit_date, end, end_elapsed, end_date
+        age,
+        baseline_age,
+        elapsed,
+        elapsed_unit,
+        birth_date,
+        visit_date,
+        end,
+        end_elapsed,
+        end_date,
+        event,
     )
-    if clock.has_end != (event is not None):
-        raise DataError("Give both event and one of end, end_elapsed and end_date, or neither.")
     names = validation.names
     markers, labels = validation.marker_list(markers), names(categorical)
     facts = list(dict.fromkeys(names(covariates) + names(baseline_covariates)))
@@ -99,7 +106,7 @@ def read_cohort(
         (names(subject_annotations) + names(visit_annotations), "any"),
         (facts, "covariate"),
         (labels, "category"),
-        ([marker.name for marker in markers] + ([] if event is None else [event]), "number"),
+        ([marker.name for marker in markers], "number"),
     ]
     kinds: dict[str, Kind] = {subject: "subject"}
     kinds |= {name: kind for columns, kind in roles for name in columns} | clock.columns

@@ -1,0 +1,69 @@
+"""Reading new patients for a fit that was drawn from its prior, which is quick."""
+
+import pandas as pd
+import pytest
+
+import diseasecourse as dc
+from diseasecourse.report.forecast import forecast_file, read_patients
+
+READING = {"subject": "ID", "age": "age", "sheet": None}
+
+
+@pytest.fixture(scope="module")
+def table(visits):
+    return visits.assign(smoker=(visits["sex"] == "m").astype(int))
+
+
+@pytest.fixture(scope="module")
+def fit(table):
+    markers = [dc.Marker("score", "down"), dc.Marker("load", "up", bounds=(0, 100))]
+    cohort = dc.Cohort.from_frame(
+        table[table["load"] > 0], subject="ID", age="age", markers=markers, covariates=["smoker"]
+    )
+    return dc.SigmoidModel().draw(cohort, seed=0)
+
+
+def read(fit, frame, folder, say=print, **reading):
+    frame.to_csv(folder / "new.csv", index=False)
+    return read_patients(fit, folder / "new.csv", READING | reading, say)
+
+
+@pytest.mark.parametrize(("column", "code"), [("score", 999), ("score", -99), ("smoker", 9)])
+def test_a_code_is_refused_even_in_one_row(fit, table, tmp_path, column, code):
+    with pytest.raises(dc.DataError, match=rf"new\.csv: Column '{column}' has {code}.*a code"):
+        read(fit, table[:1].assign(**{column: code}), tmp_path)
+
+
+def test_a_plausible_or_bounded_value_is_no_code(fit, table, tmp_path):
+    history = read(fit, table[:1].assign(score=9, load=99), tmp_path)
+    assert history.to_long()["value"].tolist() == [9, 99]
+
+
+def test_a_misspelt_marker_gets_its_nearest_match(fit, table, tmp_path):
+    notes = []
+    history = read(fit, table[:2].rename(columns={"score": "scores"}), tmp_path, notes.append)
+    assert history.marker_names == ["load"] and "If it is 'scores'" in notes[0]
+
+
+def test_the_studys_sheet_does_not_apply_to_a_csv_file(fit, table, tmp_path):
+    assert read(fit, table[:2], tmp_path, sheet="Data").n_visits == 2
+
+
+def test_other_sheets_neither_stop_a_forecast_nor_hide_a_fault(fit, table, tmp_path):
+    def read_book(frame):
+        with pd.ExcelWriter(tmp_path / "new.xlsx") as book:
+            frame.to_excel(book, sheet_name="Data", index=False)
+            codebook = pd.DataFrame({"Variable": ["x"], "Meaning": ["y"], "Unit": ["z"]})
+            codebook.to_excel(book, sheet_name="Codebook", index=False)
+        return read_patients(fit, tmp_path / "new.xlsx", READING, print)
+
+    assert read_book(table[:2].drop(columns="load")).marker_names == ["score"]
+    with pytest.raises(dc.DataError, match="'score' has 'refused'"):
+        read_book(table[:2].assign(score="refused"))
+
+
+def test_a_refusal_says_where_an_option_goes(fit, table, tmp_path):
+    fit.save(tmp_path / "fit.npz")
+    table[:2].assign(note="é").to_csv(tmp_path / "new.csv", index=False, encoding="cp1252")
+    with pytest.raises(dc.DataError, match=r"option encoding.*--study"):
+        forecast_file(tmp_path / "fit.npz", tmp_path / "new.csv", [1], print)
