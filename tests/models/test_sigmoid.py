@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
 import diseasecourse as dc
+from diseasecourse.evaluation import benchmark_cohort
 from diseasecourse.evaluation.designs import SIGMOID_TRUTH, sigmoid_design
 
 NAMES = ["a", "b", "c"]
@@ -40,7 +41,11 @@ def fit(frame):
 
 @pytest.fixture(scope="module")
 def paper(fit, frame):
-    """The symbols of the paper, from the summary alone."""
+    return symbols(fit, frame)
+
+
+def symbols(fit, frame):
+    """Return the symbols of the paper, from the summary alone."""
     get = {name: rows["estimate"].to_numpy() for name, rows in fit.summary().groupby("parameter")}
     mean_x = frame.dropna(subset=NAMES, how="all").groupby("subject")["x"].first().mean()
     return SimpleNamespace(
@@ -57,9 +62,9 @@ def paper(fit, frame):
     )
 
 
-def brute_force(paper, visits, x):
+def brute_force(paper, visits, x, slopes=41):
     """Return one subject's log evidence, slopes, onsets, and [marker, slope, onset] posterior."""
-    u, e = np.linspace(-5, 5, 41), np.linspace(-6, 6, 801)
+    u, e = np.linspace(-5, 5, slopes), np.linspace(-6, 6, 801)
     s = (paper.b + paper.w * x + paper.sd_s * u)[:, None]
     p = (paper.a[:, None] + paper.v * x + paper.sd_p * e)[:, None]
     terms = np.zeros((3, len(u), len(e))) + special.log_softmax(-(e**2) / 2)
@@ -108,6 +113,31 @@ def test_marginal_likelihoods_and_onsets_match_brute_force(fit, paper, frame):
     assert_allclose(fit.onsets(build(few)), onsets, atol=0.05)
     elbo = replace(fit, refined=False).log_likelihood(build(few))
     assert (elbo < np.array([one[0] for one in exact]) + 0.01).all()
+
+
+def test_two_modes_and_narrow_peaks_match_brute_force():
+    """In PBC the slope is often near zero or below it. Grids laid by moments fail here."""
+    liver = benchmark_cohort("pbc")
+    frame = liver.to_frame().rename(columns=dict(zip(liver.marker_names, NAMES, strict=True)))
+    frame = frame.assign(x=frame["subject"] % 2)
+    fit = dc.SigmoidModel().fit(build(frame), seed=0)
+    paper, hard = symbols(fit, frame), frame[frame["subject"].isin([9, 41, 158, 187, 307])]
+    negative = []
+    for visits in (hard.groupby("subject").head(2), hard):
+        found = zip(
+            visits.groupby("subject"),
+            fit.log_likelihood(build(visits)),
+            fit.onsets(build(visits)).to_numpy(),
+            strict=True,
+        )
+        for (_, rows), log_likelihood, onsets in found:
+            evidence, s, p, weights = brute_force(paper, rows, rows["x"].iloc[0], slopes=401)
+            mean = (weights * p).sum(axis=(1, 2))
+            sd = np.sqrt((weights * p**2).sum(axis=(1, 2)) - mean**2)
+            assert log_likelihood == pytest.approx(evidence, abs=0.03)
+            assert_allclose((onsets - mean) / sd, 0, atol=0.05)
+            negative.append((weights[0] * (s < 0)).sum())
+    assert any(0.2 < share < 0.8 for share in negative)
 
 
 HISTORIES = {
