@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import diseasecourse as dc
+from diseasecourse.evaluation import benchmark_cohort
 from diseasecourse.evaluation.approximation import against_nuts, importance_check, pareto_k
 from diseasecourse.evaluation.designs import sigmoid_design
 from diseasecourse.evaluation.sampler import Chains, nuts
@@ -31,6 +32,17 @@ def test_nuts_agrees_with_quadrature_and_shows_the_gaussian_to_be_too_narrow(fit
     assert_allclose(refined["shift"], 0, atol=0.2)  # about four Monte Carlo errors
     assert_allclose(refined["spread"], 1, atol=0.15)
     assert gaussian["spread"].min() < 0.8
+
+
+def test_the_chains_find_a_second_mode_at_negative_slopes():
+    """Without jumps, all four chains miss these patients' second modes, and R-hat is 1.00."""
+    liver = benchmark_cohort("pbc")
+    fit, few = dc.SigmoidModel().fit(liver, seed=0), liver.select([191, 238]).first_visits(2)
+    chains = nuts(fit, few, seed=0, draws=1024)
+    assert chains.convergence()["r_hat"].max() < 1.05
+    refined = against_nuts(fit, few, chains).query("method == 'refined'")
+    assert_allclose(refined["shift"], 0, atol=0.15)
+    assert_allclose(refined["spread"], 1, atol=0.15)
 
 
 def test_a_chain_that_is_stuck_elsewhere_is_put_down_to_its_subject(cohort):

@@ -13,14 +13,11 @@ from diseasecourse.evaluation.sampler import Chains
 from diseasecourse.fits.fit import Fit
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.inference.engine import Estimator
-from diseasecourse.inference.likelihood import (
-    follow_up_log_likelihood,
-    projections,
-    series_log_likelihood,
-)
+from diseasecourse.inference.likelihood import projections
 from diseasecourse.inference.marginal import WeightedNodes
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.predictive import Predictive
+from diseasecourse.inference.rule import likelihood_of
 from diseasecourse.inference.structure import copies_of
 
 
@@ -70,13 +67,16 @@ def posterior_nodes(fit: Fit, cohort: Cohort, chains: Chains) -> dict[str, Weigh
 
 
 def against_nuts(fit: Fit, cohort: Cohort, chains: Chains, years: float = 5) -> pd.DataFrame:
-    """Return each approximation's errors: subject, marker, method, quantity, shift, spread.
+    """Return each approximation's errors, by method, quantity, subject and marker.
 
     The ``method`` is "Gaussian" or "refined". The ``quantity`` is the subject's "onset", or the
     "forecast" of a measurement some ``years`` after their last. ``shift`` is the error in its
     mean, and ``spread`` its standard deviation, both in units of the standard deviation by NUTS.
+
+    A model with a hazard forecasts a subject who is still alive. ``alive`` is the chance of that
+    by NUTS, or 1 without a hazard. Where it is small, even NUTS's forecast rests on a few draws.
     """
-    panel, moments = _panel(fit, cohort), {}
+    panel, moments, alive = _panel(fit, cohort), {}, np.ones(cohort.n_subjects)
     ages = panel.subjects.end + years / fit.encoding.age_scale
     for method, nodes in posterior_nodes(fit, cohort, chains).items():
         onsets = _at_latents(fit, panel, nodes.latents)[2]
@@ -85,6 +85,8 @@ def against_nuts(fit: Fit, cohort: Cohort, chains: Chains, years: float = 5) -> 
         predictive = Predictive(fit.structure, fit.theta, panel.subjects, nodes, ages)
         forecast = Forecasts(predictive, fit.encoding, len(ages)).summaries(0.9)
         moments[method] = np.array([[mean, forecast[..., 0]], [sd, forecast[..., 3]]])
+        if method == "NUTS" and fit.structure.has_hazard:
+            alive = predictive.survival()
     exact_mean, exact_sd = moments.pop("NUTS")
     means, sds = np.swapaxes(list(moments.values()), 0, 1)  # [method, quantity, subject, marker]
     index = pd.MultiIndex.from_product(
@@ -92,6 +94,7 @@ def against_nuts(fit: Fit, cohort: Cohort, chains: Chains, years: float = 5) -> 
         names=["method", "quantity", "subject", "marker"],
     )
     errors = {"shift": (means - exact_mean) / exact_sd, "spread": sds / exact_sd}
+    errors["alive"] = np.broadcast_to(alive[:, None], sds.shape)
     return pd.DataFrame({name: e.ravel() for name, e in errors.items()}, index).reset_index()
 
 
@@ -105,8 +108,8 @@ def _panel(fit: Fit, cohort: Cohort) -> Panel:
 def _at_latents(fit: Fit, panel: Panel, latents: Array) -> tuple[Array, Array, Array]:
     """Return each subject's log likelihood, then each series' chance of resilience and onset."""
     structure, batch = fit.structure, panel.batch()
-    params = structure.named(copies_of(tf.constant(fit.theta, tf.float32), batch.subjects))
-    z = projections(structure.project(params, batch.subjects), tf.constant(latents, tf.float32))
-    by_series, resilient = series_log_likelihood(structure, params, z, batch)
-    lasted = follow_up_log_likelihood(structure, params, z, batch.subjects)
-    return by_series.numpy().sum(axis=1) + lasted.numpy(), resilient.numpy(), z[0].numpy()
+    copies = copies_of(tf.constant(fit.theta, tf.float32), batch.subjects)
+    nodes = tf.constant(latents, tf.float32)
+    by_series, resilient, lasted = likelihood_of(structure, copies, batch)(nodes)
+    onsets = projections(structure.project(structure.named(copies), batch.subjects), nodes)[0]
+    return by_series.numpy().sum(axis=1) + lasted.numpy(), resilient.numpy(), onsets.numpy()

@@ -11,6 +11,10 @@ from arviz_stats.base import array_stats
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.fits.fit import Fit
+from diseasecourse.inference.rule import LikelihoodAt, likelihood_of
+from diseasecourse.inference.structure import copies_of
+
+_CANDIDATES = 64  # draws from the prior that each jump chooses among
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,10 @@ class Chains:
 
 
 def nuts(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 500, chains: int = 4) -> Chains:
-    """Return draws from ``fit.posterior(cohort)`` by the No-U-Turn Sampler.
+    """Return draws from ``fit.posterior(cohort)`` by the No-U-Turn Sampler, with jumps.
+
+    NUTS seldom leaves the mode that it starts in, and chains that all miss one agree with each
+    other. So before each step, every subject may jump to one of some fresh draws from the prior.
 
     The sampler moves in coordinates where the Gaussian surrogate is standard normal. That only
     makes it quicker: the target is the exact posterior. Chains start twice as far apart as the
@@ -43,6 +50,10 @@ def nuts(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 500, chains: int =
     """
     posterior, q = fit.posterior(cohort), fit.surrogate_posterior(cohort).distribution
     mean, scale = q.loc, q.scale.to_dense()
+    inverse = tf.linalg.inv(scale)
+    batch = fit.encoding.panel(cohort, fit.structure.family).batch()
+    copies = copies_of(tf.constant(fit.theta, tf.float32), batch.subjects)
+    likelihood_at = likelihood_of(fit.structure, copies, batch)
 
     def latents(white: tf.Tensor) -> tf.Tensor:
         return mean + tf.einsum("sij,...sj->...si", scale, white)
@@ -60,8 +71,13 @@ def nuts(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 500, chains: int =
     def sample(start: tf.Tensor, key: tf.Tensor) -> Any:
         # Warming up within the one loop, and discarding afterwards, halves the compilation.
         def step(index: tf.Tensor, state: Any, results: Any, path: Any, broke: Any) -> Any:
-            seed = tf.random.experimental.stateless_fold_in(key, index)
-            state, results = kernel.one_step(state, results, seed=seed)
+            seeds = tfp.random.split_seed(tf.random.experimental.stateless_fold_in(key, index))
+            landed = _jump(likelihood_at, latents(state), seeds[0])
+            state = tf.einsum("sij,...sj->...si", inverse, landed - mean)
+            value, gradient = tfp.math.value_and_gradient(log_density, state)
+            here = {"target_log_prob": value, "grads_target_log_prob": [gradient]}
+            results = results._replace(inner_results=results.inner_results._replace(**here))
+            state, results = kernel.one_step(state, results, seed=seeds[1])
             broke = broke.write(index, results.inner_results.has_divergence)
             return index + 1, state, results, path.write(index, state), broke
 
@@ -75,3 +91,20 @@ def nuts(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 500, chains: int =
     start = tf.constant(2 * rng.standard_normal((chains, *mean.shape)), tf.float32)
     found, divergent = sample(start, tf.constant(rng.integers(2**31, size=2), tf.int32))
     return Chains(found.numpy().swapaxes(0, 1), divergent.numpy().T, cohort.subject_ids)
+
+
+def _jump(likelihood_at: LikelihoodAt, latents: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """Return ``[chain, subject, latent]`` latents, each either as it was or drawn from the prior.
+
+    The choice among the candidates is in proportion to their likelihood. As the present state is
+    one of them, that leaves the posterior unchanged.
+    """
+    n_chains, n_subjects, n_latents = latents.shape
+    drawing, choosing = tfp.random.split_seed(seed)
+    fresh = tf.random.stateless_normal([n_subjects, n_latents, n_chains, _CANDIDATES], drawing)
+    candidates = tf.concat([tf.transpose(latents, [1, 2, 0])[..., None], fresh], axis=-1)
+    found = likelihood_at(tf.reshape(candidates, [n_subjects, n_latents, -1]))
+    log_likelihood = tf.reduce_sum(found.by_series, axis=1) + found.follow_up
+    logits = tf.reshape(log_likelihood, [n_subjects, n_chains, -1])
+    chosen = tfp.distributions.OneHotCategorical(logits, dtype=tf.float32).sample(seed=choosing)
+    return tf.einsum("slcn,scn->csl", candidates, chosen)
