@@ -1,11 +1,12 @@
 """The optimiser, prior and sandwich on a regression, whose answers are known."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from diseasecourse.inference.curvature import covariance
 from diseasecourse.inference.optimiser import Evaluation, maximise
@@ -72,11 +73,35 @@ def test_the_covariance_is_the_sandwich(problem, prior):
     best, _ = climb(problem, prior)
     bread = np.linalg.inv(curvature(problem, best.theta))
     filling = 800 * np.cov(best.evaluation.scores[:, :3].T) + np.eye(3) / 9
+    filling += np.outer(best.theta[:3], best.theta[:3]) / 81  # the prior's pull
     found = covariance(problem, prior, best.theta, best.evaluation)
     expected = bread @ filling @ bread
     sd = np.sqrt(expected.diagonal())
     assert_allclose(found[:3, :3] / np.outer(sd, sd), expected / np.outer(sd, sd), atol=0.05)
     assert not found[3].any()
+
+
+def test_the_covariance_includes_the_bias_from_a_prior_that_is_wrong(problem, prior):
+    free_estimate = climb(problem, prior)[0].theta
+    wrong = replace(prior, mean=np.array([-3.0, 0, 0, 0]), sd=np.array([0.5, 3, 3, 3]))
+    best, _ = climb(problem, wrong)
+    bias = best.theta[0] - free_estimate[0]
+    sampling = np.linalg.inv(curvature(problem, best.theta))[0, 0]
+    assert bias**2 > sampling
+    found = covariance(problem, wrong, best.theta, best.evaluation)[0, 0]
+    assert 0.5 * bias**2 < found - sampling < bias**2  # the pull is measured from the estimate
+
+
+def test_the_prior_is_a_density_of_the_straightened_coordinates(prior):
+    prior = replace(prior, times_exp=np.array([1, -1, 1, -1]))
+
+    def by_change_of_variables(theta):
+        volume = np.linalg.det(optimize.approx_fprime(np.zeros(3), partial(prior.moved, theta))[:3])
+        return stats.norm.logpdf(theta[:3], 0, 3).sum() + np.log(volume)
+
+    one, other = np.array([[0.7, -0.4, 1.5, 0.5], [-1, 0.9, 0.2, 0.5]])
+    wanted = by_change_of_variables(one) - by_change_of_variables(other)
+    assert prior.log_density(one) - prior.log_density(other) == pytest.approx(wanted, abs=1e-4)
 
 
 def test_the_priors_derivatives_are_those_of_its_straightened_coordinates(prior):

@@ -15,6 +15,8 @@ def covariance(objective: Objective, prior: Prior, theta: Array, centre: Evaluat
     The bread is the objective's curvature, by differences of its gradient with every subject's
     latents integrated out afresh, so that it allows for not knowing them. The filling is the
     spread of the subjects' gradients, which keeps the result honest where the model is wrong.
+    To it is added the prior's pull on this estimate, so that the result is a mean squared error
+    and allows for a prior that disagrees with the data.
     """
     scores = centre.scores.astype(float)
     gradient = scores.sum(axis=0)
@@ -40,14 +42,15 @@ def covariance(objective: Objective, prior: Prior, theta: Array, centre: Evaluat
     from_data = np.array(changes) @ moves
     from_prior = steps.T @ prior.precision(theta) @ steps
     spread = (scores - scores.mean(axis=0)) @ moves
-    filling = spread.T @ spread + from_prior
+    pull = prior.gradient(theta) @ steps
+    filling = spread.T @ spread + from_prior + np.outer(pull, pull)
     # At a maximum no direction curves upwards; where one seems to, its sign is put down to error.
     values, axes = linalg.eigh((from_data + from_data.T) / 2, from_prior)
     bread = moves @ (axes / (1 + np.abs(values))) @ axes.T
     return np.asarray(bread @ filling @ bread.T)
 
 
-_FEW = 100  # parameters: up to this, central differences are worth twice the time of one-sided ones
+_FEW = 150  # parameters: up to this, central differences are worth twice the time of one-sided ones
 _STEP = 0.3
 _MAX_CHANGE = 0.05
 _SLACK = 0.01

@@ -46,10 +46,10 @@ class Prior:
         )
 
     def log_density(self, theta: Array) -> float:
-        """Return the log prior density, up to a constant."""
+        """Return the log density of the straightened coordinates (see below), up to a constant."""
         product = theta * self._factor(theta) / self.product_sd
         own = (self.df + 1) * np.log1p(((theta - self.mean) / self.sd) ** 2 / self.df)
-        return float(-0.5 * np.sum((own + product**2)[self.free]))
+        return float(-0.5 * np.sum((own + product**2)[self.free]) - self._n_products @ theta)
 
     def sample(self, rng: np.random.Generator) -> Array:
         """Return a draw of the free entries, ignoring the second prior on products."""
@@ -62,11 +62,21 @@ class Prior:
     # Where the data fix a product such as rate × onset better than either factor, the objective
     # has a curved ridge. Stepping in the product straightens it. Derivatives below are with
     # respect to these straightened coordinates, of the free entries alone.
+    #
+    # The density is theirs too. The mode in the original ones would be biased: with each product
+    # fixed by the data, a higher rate brings every onset, effect and loading nearer to its prior.
+
+    @property
+    def _n_products(self) -> Array:
+        """The number of free entries that each entry's exponential multiplies."""
+        partners = self.times_exp[(self.times_exp >= 0) & self.free]
+        return np.bincount(partners, minlength=len(self.free))
 
     def gradient(self, theta: Array) -> Array:
         """Return the gradient of :meth:`log_density`."""
         own = ((self.mean - theta) * self._pull(theta)) @ self.jacobian(theta)
-        return np.asarray(own - (theta * self._factor(theta) / self.product_sd**2)[self.free])
+        product = theta * self._factor(theta) / self.product_sd**2
+        return np.asarray(own - (product + self._n_products)[self.free])
 
     def precision(self, theta: Array) -> Array:
         """Return the curvature of minus :meth:`log_density`, to first order."""
