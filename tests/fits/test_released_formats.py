@@ -1,6 +1,7 @@
-"""Files written by the first release must open in every later one. Never rewrite them.
+"""Files written by each release must open in every later one. Never rewrite them.
 
-Each holds parameters drawn from a model's prior, and ``summaries.csv`` is what they then meant.
+Each file named after a model holds parameters drawn from a model's prior, and
+``summaries.csv`` is what they then meant.
 """
 
 from pathlib import Path
@@ -9,16 +10,39 @@ import pandas as pd
 import pytest
 
 import diseasecourse as dc
+from diseasecourse.fits.storage import FORMAT
 
-FOLDER = Path(__file__).parent / "format_1"
+HERE = Path(__file__).parent
+FILES = sorted(HERE.glob("format_*/*.npz"))
 
 
-@pytest.mark.parametrize("model", ["SigmoidModel", "MEFF", "ExtendedSigmoidModel"])
-def test_a_fit_in_format_1_keeps_its_meaning(model):
-    fit = dc.load(FOLDER / f"{model}.npz")
-    saved = pd.read_csv(FOLDER / "summaries.csv").query("model == @model")
-    assert type(fit.model).__name__ == model
+def test_there_is_a_file_in_every_format():
+    assert {path.parent.name for path in FILES} == {f"format_{n + 1}" for n in range(FORMAT)}
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_fit_keeps_its_meaning(path):
+    fit = dc.load(path)
+    saved = pd.read_csv(path.with_name("summaries.csv")).query("model == @path.stem")
+    assert type(fit.model).__name__ == path.stem
     assert [marker.name for marker in fit.markers] == ["log_bili", "albumin", "edema"]
     key = ["parameter", "marker", "covariate"]
     then, now = (table.fillna("").set_index(key)["estimate"] for table in (saved, fit.summary()))
     assert now[then.index].tolist() == pytest.approx(then.tolist())
+
+
+@pytest.mark.parametrize("folder", ["format_1/trained", "format_2/trained"])
+def test_a_trained_extended_fit_keeps_its_intervals_and_forecasts(folder, tmp_path):
+    """Beside each fit are the summary and the forecasts that its own release gave."""
+    dc.load(HERE / folder / "fit.npz").save(tmp_path / "again.npz")
+    fit = dc.load(tmp_path / "again.npz")
+    then, now = pd.read_csv(HERE / folder / "summary.csv"), fit.summary()
+    width = then["upper"] - then["lower"]  # intervals come from draws, which vary with the format
+    for column in ("estimate", "lower", "upper"):
+        assert ((now[column] - then[column]).abs() <= 0.06 * width + 1e-6).all()
+
+    then = pd.read_csv(HERE / folder / "forecast.csv")
+    history = dc.datasets.pbc().select(then["subject"].unique()).first_visits(2)
+    now = fit.forecast(history, then[["subject", "age"]].drop_duplicates())
+    for column in ("median", "lower", "upper"):  # to within the error of importance sampling
+        assert ((now[column] - then[column]).abs() < 0.2 * then["sd"]).all()

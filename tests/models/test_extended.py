@@ -87,6 +87,65 @@ def test_the_hazard_ratio_is_recovered(fit):
     assert course == pytest.approx(10 * LOG_HAZARD_RATIO, abs=0.7)
 
 
+def test_the_likelihood_is_that_of_the_books_equations(fit, held_out):
+    rng, structure = np.random.default_rng(0), fit.structure
+    p = structure.unflatten(fit.theta + rng.normal(0, 0.05, len(fit.theta)))
+    p |= {name: structure.unflatten(fit.theta)[name] for name in ("low", "high")}
+    fit = replace(fit, theta=structure.flatten(p))
+    scores = held_out.to_frame().groupby("subject")["score"]
+    cohort = held_out.select([scores.agg(lambda s: (s == 30).sum() * (s < 30).sum()).idxmax()])
+    panel = fit.encoding.panel(cohort, structure.family)
+    x, entry, end = (part[0] for part in panel.subjects[:3])
+    latents = rng.standard_normal(9)
+    shared, own, late = latents[:3], latents[3:].reshape(3, 2), entry - p["mean_entry"]
+
+    onset, offset, drift = (
+        p[name] + p[f"{name}_effect"] @ x + p[f"{name}_entry"] * late
+        + p[f"{name}_loading"] @ shared + p[f"{name}_sd"] * own[index]
+        for index, name in enumerate(["onset", "offset", "drift"])
+    )  # fmt: skip
+    onset += p["common_effect"] @ x + p["common_entry"] * late + p["common_loading"] @ shared
+    log_slope = p["log_rate"] + p["rate_effect"] @ x + p["rate_entry"] * late
+    slope = np.exp(log_slope + p["log_rate_ratio"] + np.exp(p["log_rate_sd"]) * shared[0])
+
+    def course(age):
+        memory = np.exp(p["log_memory"])
+        clock = memory * (1 - np.exp((entry - age) / memory))
+        sigmoid = np.exp(p["log_amplitude"]) * special.expit((age - onset) * slope)
+        return offset + drift * clock + sigmoid, clock
+
+    def hazard(age):
+        base = p["hazard"] + p["hazard_effect"] @ x + p["hazard_age"] * age
+        return np.exp(base + p["hazard_level"] @ course(age)[0])
+
+    def cdf(value, age):
+        level, clock = course(age)
+        log_noise = p["log_noise"] + p["noise_time"] * clock
+        scale = p["rounding"] / 2 + np.exp(log_noise + p["noise_level"] * 3 * np.tanh(level / 3))
+        tail, skew = 2.5 + np.exp(p["log_tail"]), p["skew"]
+        error = (value - level - p["first_visit"] * (age == entry)) / scale
+        angle = np.arcsinh(error * np.cosh(skew) / tail + np.sinh(skew))
+        return stats.logistic.cdf(tail * (angle - skew))
+
+    total = stats.norm.logpdf(latents).sum() - integrate.quad(hazard, entry, end)[0]
+    assert (panel.value < p["low"][panel.marker]).any()  # some scores are at the ceiling
+    for k, age, value in zip(panel.marker, panel.age, panel.value.astype(float), strict=True):
+        density = (cdf(value + 1e-5, age) - cdf(value - 1e-5, age)) / 2e-5
+        total += np.log((cdf(p["low"], age) if value < p["low"][k] else density)[k])
+    found = fit.posterior(cohort).unnormalized_log_prob(latents=latents[None].astype(np.float32))
+    assert float(found) == pytest.approx(total, abs=0.01)
+
+
+def test_the_elbo_is_that_of_many_draws_from_the_surrogate(fit, held_out):
+    few = held_out.select(held_out.subject_ids[:10])
+    q = fit.surrogate_posterior(few)
+    draws = q.sample(4000, seed=(0, 1))
+    terms = (fit.posterior(few).unnormalized_log_prob(latents=draws) - q.log_prob(draws)).numpy()
+    assert terms.std() / np.sqrt(len(terms)) < 0.1
+    by_rule = replace(fit, refined=False).log_likelihood(few).sum()
+    assert by_rule == pytest.approx(terms.mean(), abs=0.35)
+
+
 def test_the_hazard_is_integrated_from_entry_to_the_end_of_follow_up(fit, held_out):
     longest = held_out.follow_up.assign(visits=held_out.visits["subject"].value_counts())
     for subject in longest.groupby("event")["visits"].idxmax():

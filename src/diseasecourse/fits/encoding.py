@@ -11,9 +11,9 @@ from diseasecourse import validation
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.inference.panel import Array, Panel, Subjects
+from diseasecourse.limits import MAX_LEVELS
 from diseasecourse.marker import Marker
 
-MAX_LEVELS = 50
 _FAR = 1e4  # training standard deviations: past it, single precision soon fails
 
 

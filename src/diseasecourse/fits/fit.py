@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -28,6 +28,8 @@ from diseasecourse.inference.predictive import Predictive
 from diseasecourse.inference.prior import Prior
 from diseasecourse.inference.structure import Structure, copies_of
 from diseasecourse.marker import Marker
+from diseasecourse.markup import without_maths
+from diseasecourse.validation import check_count, check_share
 
 if TYPE_CHECKING:
     from diseasecourse.models.model import Model
@@ -241,7 +243,7 @@ class Fit:
             A row for each row of ``at`` and marker: subject, age, marker, mean, median, mode,
             sd, lower, upper.
         """
-        _check_probabilities([level], "level")
+        check_share("level", level)
         values = self._scorer.by_row_and_marker(
             history, at, lambda forecasts: forecasts.summaries(level), (6,)
         )
@@ -254,7 +256,8 @@ class Fit:
     ) -> pd.DataFrame:
         """Return quantiles of a future measurement: subject, age, marker, probability, value."""
         probabilities = np.ravel(probabilities).tolist()
-        _check_probabilities(probabilities, "Each probability")
+        for probability in probabilities:
+            check_share("Each probability", probability)
         values = self._scorer.by_row_and_marker(
             history, at, lambda f: f.quantiles(probabilities), (len(probabilities),)
         )
@@ -280,8 +283,7 @@ class Fit:
         Each cell that is observed in ``design`` is drawn afresh, and clipped to its bounds.
         """
         panel = self._scorer.panel(design)
-        if not isinstance(seed, Integral) or not 0 <= seed < 2**62:
-            raise DataError(f"seed must be a whole number from 0 up to 2⁶², not {seed!r}.")
+        check_count("seed", seed, 0, 2**62)
         everything = joint.joint_distribution(self.structure, self.theta, panel.batch())
         drawn = everything.sample(seed=divmod(int(seed), 2**31)[::-1])
         values = np.empty(len(panel.value))
@@ -334,18 +336,12 @@ class Fit:
         table = self.ordering()[["marker", "onset", "rate", "extrapolated"]]
         body = table.to_html(index=False, max_rows=14, float_format="{:.3g}".format)
         text = html.escape(repr(self))
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{text}</p>{body}</div>'
-
-
-def _check_probabilities(values: Sequence[float], name: str) -> None:
-    for value in values:
-        if not (isinstance(value, Real) and 0 < value < 1):
-            raise DataError(f"{name} must lie between 0 and 1, such as 0.9, not {value!r}.")
+        return without_maths(f"<p>{text}</p>{body}")
 
 
 def _spread(draws: Array, name: str, level: float, prefix: str = "") -> dict[str, Array]:
     """Return the first of ``[draw, row]`` draws as the estimate, and an interval from the rest."""
-    _check_probabilities([level], "level")
+    check_share("level", level)
     if len(draws) == 1:
         return {name: draws[0]}
     lower, upper = np.quantile(draws[1:], [(1 - level) / 2, (1 + level) / 2], axis=0)

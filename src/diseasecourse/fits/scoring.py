@@ -12,6 +12,7 @@ from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecasts import Forecasts
+from diseasecourse.inference.calibration import Calibrated, recent_values
 from diseasecourse.inference.engine import Estimator
 from diseasecourse.inference.marginal import WeightedNodes
 from diseasecourse.inference.panel import Array, Panel, Subjects
@@ -75,20 +76,22 @@ class Scorer:
         result = np.empty((len(at), *shape))
         for block in self._blocks(np.unique(owner)):
             panel = everyone.take(block)
-            nodes = self.nodes(panel)
+            nodes, recent = self.nodes(panel), recent_values(panel)
             measured = np.isin(np.arange(panel.n_subjects), panel.subject)
             for rows in self._blocks(np.flatnonzero((owner >= block[0]) & (owner <= block[-1]))):
                 local = np.searchsorted(block, owner[rows])
                 subjects = Subjects(*(column[local] for column in panel.subjects))
                 # Someone never seen is forecast as if entering the study at the age asked for.
                 entry, end = (np.where(measured[local], age, ages[rows]) for age in subjects[1:3])
-                predictive = Predictive(
+                asked = (
                     self.estimator.structure,
                     self.theta,
                     subjects._replace(entry=entry, end=end),
                     WeightedNodes(*(part[local] for part in nodes)),
                     ages[rows],
                 )
+                calibrated = self.estimator.structure.calibrated
+                predictive = Calibrated(*asked, recent[local]) if calibrated else Predictive(*asked)
                 result[rows] = ask(Forecasts(predictive, self.encoding, len(rows)))
         return result
 

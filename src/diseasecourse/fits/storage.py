@@ -21,8 +21,9 @@ from diseasecourse.errors import DataError
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.fit import Fit
 from diseasecourse.inference.diagnostics import Diagnostics
+from diseasecourse.inference.panel import Array
 
-FORMAT = 1
+FORMAT = 2
 _MODELS = ("SigmoidModel", "MEFF", "ExtendedSigmoidModel")
 _FIELDS = ("method", "refined", "n_subjects", "n_parameters", "synthetic")
 # zipfile raises RuntimeError for a flag or a method of compression that it does not know.
@@ -79,13 +80,16 @@ def load(path: str | os.PathLike[str]) -> Fit:
             )
             encoding = Encoding.from_dict(header["encoding"])
             params = {name: arrays[f"parameter.{name}"] for name in header["parameters"]}
+            covariance = arrays.get("covariance")
+            if header["format"] == 1 and header["model"] == "ExtendedSigmoidModel":
+                params, covariance = _from_format_1(params, covariance)
             trace: dict[str, Any] = {name: arrays[name] for name in ("elbo", "seconds")}
             fit: Fit = model.fit_class(
                 model=model,
                 encoding=encoding,
                 theta=model.structure(encoding).flatten(params),
                 diagnostics=Diagnostics(**header["diagnostics"], **trace),
-                covariance=arrays.get("covariance"),
+                covariance=covariance,
                 **{name: header[name] for name in _FIELDS},
             )
     except DataError:
@@ -95,3 +99,13 @@ def load(path: str | os.PathLike[str]) -> Fit:
     except _DAMAGE as error:
         raise DataError(f"{path} is damaged, or is not a file that fit.save wrote.") from error
     return fit
+
+
+def _from_format_1(
+    params: dict[str, Array], covariance: Array | None
+) -> tuple[dict[str, Array], Array | None]:
+    """Add the extended model's last two parameters. Its forecasts' shift was then a constant."""
+    added = {"forecast_slopes": np.zeros((len(params["onset"]), 4)), "forecast_reach": np.ones(())}
+    if covariance is not None:
+        covariance = np.pad(covariance, (0, sum(array.size for array in added.values())))
+    return params | added, covariance

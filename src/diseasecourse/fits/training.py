@@ -18,6 +18,7 @@ from diseasecourse.inference.engine import Estimator, Method
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.prior import Prior
 from diseasecourse.inference.structure import Structure
+from diseasecourse.validation import check_count
 
 if TYPE_CHECKING:
     from diseasecourse.models.model import Model
@@ -47,9 +48,9 @@ def train(
     if max_iterations is None:
         max_iterations = 20_000 if sampled else 1_000
     sizes = np.atleast_1d(step_size).tolist()
-    require_count("seed", seed, 0)
-    require_count("restarts", restarts, 1)
-    require_count("max_iterations", max_iterations, 1)
+    check_count("seed", seed, 0)
+    check_count("restarts", restarts, 1)
+    check_count("max_iterations", max_iterations, 1)
     if not sizes or not all(isinstance(size, Real) and 0 < float(size) < np.inf for size in sizes):
         raise DataError(f"step_size must be positive, not {step_size!r}.")
     if not (isinstance(jitter, Real) and 0 <= jitter < np.inf):
@@ -101,7 +102,7 @@ def train(
 
 def draw(model: "Model", cohort: Cohort, seed: int) -> Fit:
     """Return an untrained fit whose globals are drawn from the prior."""
-    require_count("seed", seed, 0)
+    check_count("seed", seed, 0)
     encoding, structure, panel, prior = _prepared(model, cohort)
     theta = prior.sample(np.random.default_rng(seed))
     estimator = Estimator(structure, "quadrature", structure.refine_by_default)
@@ -140,9 +141,3 @@ def _assembled(
         encoding=encoding,
         theta=structure.flatten(model.canonical(encoding, structure.unflatten(theta))),
     )
-
-
-def require_count(name: str, value: object, least: int) -> None:
-    """Refuse a setting that is not a whole number of at least ``least``."""
-    if not isinstance(value, int | np.integer) or value < least:
-        raise DataError(f"{name} must be a whole number from {least} up, not {value!r}.")

@@ -1,6 +1,6 @@
 """The stages of the default fit: up the ELBO, then up the marginal likelihood itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,43 +15,60 @@ from diseasecourse.inference.structure import Structure
 
 @dataclass(frozen=True)
 class Ascent:
-    """One deterministic fit from one start."""
+    """One deterministic fit from one start.
+
+    A large cohort's start comes from a rehearsal on a sample of its subjects. The rehearsal's
+    steps are cheap and climb another objective, so the trace has their time but not their values.
+    """
 
     structure: Structure
     panel: Panel
     prior: Prior
+    refine: bool
     max_iterations: int
     trace: Trace
 
-    def run(self, start: Array, refine: bool) -> tuple[Array, Diagnostics]:
+    def run(self, start: Array) -> tuple[Array, Diagnostics]:
         """Return the globals at the optimum, and how the ascent went."""
-        elbo = Elbo(self.structure, self.panel)
-        best = self._climb(elbo, self._warmed(start), None, _HANDOVER if refine else 0)
+        start = self._warmed(start)
         refined_from = len(self.trace.values)
-        if refine:
-            best, error = self._refine(best)
-        else:
-            best, error = self._resolve(elbo, best)
-            refined_from = max(len(self.trace.values), 1)
+        best, error = self._refine(start) if self.refine else self._resolve(start)
         final = float(best.evaluation.values.sum(dtype=float))
         if not self.trace.values:
             self.trace.record(final)
         values, seconds = np.array(self.trace.values), np.array(self.trace.seconds)
+        refined_from = refined_from if self.refine else len(values)
         return best.theta, Diagnostics(best.converged, values, seconds, refined_from, final, error)
 
     def _warmed(self, start: Array) -> Array:
-        """Return a better start for a large cohort, from cheap steps on a share of its subjects."""
-        n_cells = len(self.panel.value)
-        if n_cells < _LARGE:
-            return start
-        share = self.panel.take(np.arange(0, self.panel.n_subjects, max(4, n_cells // _LARGE)))
-        steps, trace = min(_WARM_UP_STEPS, self.max_iterations), Trace()
-        with trace.bar:
-            rehearsal = Ascent(self.structure, share, self.prior, steps, trace)
-            return rehearsal._climb(Elbo(self.structure, share), start, None, _HANDOVER).theta
+        """Return a better start for the last stage: a sample's optimum, or else the ELBO's."""
+        every = self._sampling_interval()
+        if every > 1:
+            rehearsal = replace(
+                self,
+                panel=self.panel.take(np.arange(0, self.panel.n_subjects, every)),
+                max_iterations=min(_REHEARSAL_STEPS, self.max_iterations),
+                trace=Trace(),
+            )
+            rule = NestedQuadrature if self.refine else Elbo
+            with rehearsal.trace.bar:
+                objective = rule(self.structure, rehearsal.panel)
+                return rehearsal._climb(objective, rehearsal._warmed(start), None, _NEARLY).theta
+        if self.refine:
+            return self._climb(Elbo(self.structure, self.panel), start, None, _HANDOVER).theta
+        return start
 
-    def _resolve(self, elbo: Elbo, best: Optimum) -> tuple[Optimum, float]:
-        """Double the nodes and climb again, while doubling them changes the ELBO."""
+    def _sampling_interval(self) -> int:
+        """Return n, to rehearse on every n-th subject; or 1 if that would save little."""
+        every = int(self.panel.n_subjects // max(_SAMPLE, 3 * self.prior.free.sum()))
+        if len(self.panel.value) >= _LARGE:
+            every = max(every, 4, len(self.panel.value) // _LARGE)
+        return min(every, 10) if every >= (10 if self.refine else 4) else 1
+
+    def _resolve(self, start: Array) -> tuple[Optimum, float]:
+        """Climb the ELBO, and again with twice the nodes while doubling them changes it."""
+        elbo = Elbo(self.structure, self.panel)
+        best = self._climb(elbo, start, None)
         error = _error(elbo, best)
         while abs(error) > _COARSE * len(self.panel.value) and elbo.can_double and best.converged:
             elbo.resolution *= 2
@@ -59,9 +76,9 @@ class Ascent:
             error = _error(elbo, best)
         return best, error
 
-    def _refine(self, best: Optimum) -> tuple[Optimum, float]:
+    def _refine(self, start: Array) -> tuple[Optimum, float]:
         nested = NestedQuadrature(self.structure, self.panel)
-        best = self._climb(nested, best.theta, None, _NEARLY)
+        best = self._climb(nested, start, None, _NEARLY)
         nested.adaptive = False
         best = self._climb(nested, best.theta, best.evaluation.state)
         return best, _error(nested, best)
@@ -86,9 +103,10 @@ class Ascent:
 
 
 _HANDOVER = 0.02  # nats a subject: close enough, where a better objective follows
-_LARGE = 300_000  # cells
-_WARM_UP_STEPS = 50
 _NEARLY = 0.001
+_LARGE = 300_000  # cells
+_SAMPLE = 400  # subjects, at the least
+_REHEARSAL_STEPS = 50
 _CRAWL = 3e-5  # nats a cell in ten steps
 _COARSE = 5e-4  # nats a cell
 

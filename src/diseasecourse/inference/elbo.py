@@ -13,7 +13,12 @@ from diseasecourse.inference.likelihood import (
     projections,
     series_log_likelihood,
 )
-from diseasecourse.inference.nodes import enough_draws, gauss_hermite, normal_draws
+from diseasecourse.inference.nodes import (
+    enough_draws,
+    fifth_degree_rule,
+    gauss_hermite,
+    normal_draws,
+)
 from diseasecourse.inference.optimiser import Evaluation
 from diseasecourse.inference.panel import Array, Batch, Batches, Panel
 from diseasecourse.inference.structure import Projection, Structure, copies_of
@@ -65,7 +70,8 @@ class Elbo:
     @property
     def can_double(self) -> bool:
         """Whether twice the nodes would be much more exact, as they are for Gauss–Hermite rules."""
-        return _by_series(self.structure) and self.resolution**self.structure.n_projections < 4
+        n = self.structure.n_projections
+        return n in _HERMITE_NODES and self.resolution**n < 4
 
     def at(
         self, theta: Array, q: Surrogate, rows: Array | None = None, resolution: int | None = None
@@ -75,8 +81,8 @@ class Elbo:
         They are with respect to the globals, the surrogate's mean and its scale, by subject.
         """
         parts = [
-            self._batches.map(self._kernel, [theta, nodes, weights], q, rows)
-            for nodes, weights in _rule(self.structure, resolution or self.resolution)
+            self._batches.map(self._kernel, [theta, *part], q, rows)
+            for part in _rule(self.structure, resolution or self.resolution)
         ]
         expected, *gradients = (sum(rest, first) for first, *rest in zip(*parts, strict=True))
         return [expected - q.divergence(), *gradients]
@@ -137,7 +143,6 @@ _MAX_STEPS = 40
 _MAX_WARM_STEPS = 4
 _ROUNDING = 1e-6  # of a single-precision sum, relative to its size
 _HERMITE_NODES = {1: 5, 2: 4}  # along each dimension, by the number of dimensions
-_DRAWS = 32
 
 
 def _inverse_root(excess: Array) -> Array:
@@ -149,22 +154,26 @@ def _inverse_root(excess: Array) -> Array:
     return np.asarray(root)
 
 
-def _by_series(structure: Structure) -> bool:
-    return structure.n_projections <= 2 and not structure.has_hazard
-
-
 @cache
-def _rule(structure: Structure, resolution: int) -> list[tuple[Array, Array]]:
-    """Return nodes and weights in parts of equal size, so that a finer rule needs no compiling."""
-    if _by_series(structure):
-        nodes, weights = gauss_hermite(
-            _HERMITE_NODES[structure.n_projections] * resolution, structure.n_projections
-        )
-        n_parts = resolution**structure.n_projections
-        return list(zip(np.split(nodes, n_parts, axis=1), np.split(weights, n_parts), strict=True))
-    n = enough_draws(_DRAWS, structure.n_latents)
-    weights = np.full(n, 1 / (n * resolution))
-    return [(normal_draws(n, structure.n_latents, part), weights) for part in range(resolution)]
+def _rule(structure: Structure, resolution: int) -> list[tuple[Array, Array, Array]]:
+    """Return a series' nodes, their weights, and draws of all the latents for a hazard.
+
+    They come in parts of equal size, so that a finer rule needs no compiling.
+    """
+    n = structure.n_projections
+    if n in _HERMITE_NODES:
+        nodes, weights = gauss_hermite(_HERMITE_NODES[n] * resolution, n)
+        n_parts = resolution**n
+        pieces = np.split(nodes, n_parts, axis=1), np.split(weights, n_parts)
+        parts = list(zip(*pieces, strict=True))
+    else:
+        turned = (fifth_degree_rule(turn) for turn in range(resolution))
+        parts = [(nodes, weights / resolution) for nodes, weights in turned]
+    n_draws = enough_draws(2 * structure.n_latents + 2)
+    return [
+        (*part, normal_draws(n_draws, structure.n_latents, index))
+        for index, part in enumerate(parts)
+    ]
 
 
 @cache
@@ -175,6 +184,7 @@ def _expected_log_likelihood(structure: Structure) -> Callable[..., Any]:
         theta: tf.Tensor,
         nodes: tf.Tensor,
         weights: tf.Tensor,
+        draws: tf.Tensor,
         mean: tf.Tensor,
         scale: tf.Tensor,
     ) -> Sequence[tf.Tensor]:
@@ -183,13 +193,13 @@ def _expected_log_likelihood(structure: Structure) -> Callable[..., Any]:
             tape.watch(inputs)
             params = structure.named(inputs[0])
             projection = structure.project(params, batch.subjects)
-            if _by_series(structure):
-                z = _marginal_nodes(projection, mean, scale, nodes)
-            else:
-                z = projections(projection, mean[..., None] + scale @ nodes)
-            by_node = tf.reduce_sum(series_log_likelihood(structure, params, z, batch)[0], axis=1)
-            by_node += follow_up_log_likelihood(structure, params, z, batch.subjects)
-            expected = tf.reduce_sum(weights * by_node, axis=1)
+            z = _marginal_nodes(projection, mean, scale, nodes)
+            by_series, _ = series_log_likelihood(structure, params, z, batch)
+            expected = tf.reduce_sum(weights * by_series, axis=[1, 2])
+            if structure.has_hazard:  # it depends on all the series at once
+                z = projections(projection, mean[..., None] + scale @ draws)
+                follow_up = follow_up_log_likelihood(structure, params, z, batch.subjects)
+                expected += tf.reduce_sum(weights) * tf.reduce_mean(follow_up, axis=1)
         return [expected, *tape.gradient(expected, inputs)]
 
     return kernel

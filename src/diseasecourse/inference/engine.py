@@ -1,12 +1,13 @@
 """From a structure and a panel to global parameters, and from those to each subject's posterior."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from diseasecourse.inference.ascent import Ascent
-from diseasecourse.inference.calibration import miscalibration
+from diseasecourse.inference.calibration import calibrate
 from diseasecourse.inference.diagnostics import Diagnostics, Trace
 from diseasecourse.inference.elbo import Elbo, Surrogate
 from diseasecourse.inference.marginal import (
@@ -18,8 +19,8 @@ from diseasecourse.inference.marginal import (
 from diseasecourse.inference.optimiser import Evaluation, Objective
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.prior import Prior
-from diseasecourse.inference.sampled import fit_sampled
-from diseasecourse.inference.structure import ROUNDING, Structure
+from diseasecourse.inference.sampled import STEPS_PER_ROUND, fit_sampled
+from diseasecourse.inference.structure import Structure
 
 Method = Literal["quadrature", "monte_carlo"]
 
@@ -53,8 +54,8 @@ class Estimator:
         trace = Trace()
         with trace.bar:
             if self.method == "quadrature":
-                ascent = Ascent(self.structure, panel, prior, max_iterations, trace)
-                theta, diagnostics = ascent.run(start, self._nested)
+                ascent = Ascent(self.structure, panel, prior, self._nested, max_iterations, trace)
+                theta, diagnostics = ascent.run(start)
             else:
                 theta, converged = fit_sampled(
                     self.structure,
@@ -66,29 +67,22 @@ class Estimator:
                     max_iterations=max_iterations,
                     record=trace.record,
                 )
-                final = float(np.mean(trace.values[-50:])) if trace.values else -np.inf
+                final = float(np.mean(trace.values[-STEPS_PER_ROUND:])) if trace.values else -np.inf
                 values, seconds = np.array(trace.values), np.array(trace.seconds)
                 diagnostics = Diagnostics(converged, values, seconds, len(values), final, np.nan)
         if self.structure.calibrated and np.isfinite(diagnostics.objective):
-            theta = self._calibrated(theta, panel, prior)
+            theta = calibrate(
+                self.structure,
+                theta,
+                panel,
+                partial(self._nodes, theta),
+                int(prior.free.sum()),
+            )
         return theta, diagnostics
 
-    def _calibrated(self, theta: Array, panel: Panel, prior: Prior) -> Array:
-        params = self.structure.unflatten(theta)
-        shift, log_spread = miscalibration(
-            self.structure,
-            theta,
-            panel,
-            lambda history: self.posterior(theta, history)[1],
-            params["rounding"] / ROUNDING,
-        )
-        # Training subjects are forecast better than new ones, as in any regression: with p
-        # parameters a marker and n subjects, the variance of a new error is 1 + p / n times theirs.
-        optimism = min(prior.free.sum() / self.structure.n_markers / panel.n_subjects, 1)
-        log_spread += np.log1p(optimism) / 2
-        return self.structure.flatten(
-            params | {"forecast_shift": shift, "forecast_log_spread": log_spread}
-        )
+    def _nodes(self, theta: Array, panel: Panel) -> WeightedNodes:
+        """Return posteriors from fewer draws, which is enough for an average over subjects."""
+        return self.posterior(theta, panel, SURROGATE_DRAWS)[1]
 
     def elbo(self, panel: Panel, resolution: int = 2) -> Elbo:
         """Return the ELBO over this estimator's family of surrogates."""
@@ -104,7 +98,7 @@ class Estimator:
         """Return the objective that training maximises, and its evaluation at ``theta``."""
         if not self._nested:
             elbo = self.elbo(panel, resolution=1)
-            state = self.elbo(panel).evaluate(theta, None, 1e-4).state
+            state = self.surrogate(theta, panel)[1]
             for _ in range(10):
                 state = elbo.evaluate(theta, state, 1e-7).state
             return elbo, elbo.evaluate(theta, state, 1e-7)
@@ -113,11 +107,13 @@ class Estimator:
         nested.adaptive = False
         return nested, centre
 
-    def posterior(self, theta: Array, panel: Panel) -> tuple[Array, WeightedNodes]:
+    def posterior(
+        self, theta: Array, panel: Panel, n_draws: int = SCORING_DRAWS
+    ) -> tuple[Array, WeightedNodes]:
         """Return each subject's objective, and posterior as weighted nodes."""
         if not self.refine:
             values, q = self.surrogate(theta, panel)
             return values, SurrogateDraws(self.structure, panel, SURROGATE_DRAWS).nodes(theta, q)
         if self._nested:
             return NestedQuadrature(self.structure, panel, fine=True).posterior(theta)
-        return ImportanceSampling(self.structure, panel, SCORING_DRAWS).posterior(theta)
+        return ImportanceSampling(self.structure, panel, n_draws).posterior(theta)

@@ -18,10 +18,24 @@ def gauss_hermite(n: int, dimensions: int) -> tuple[Array, Array]:
 
 
 @cache
+def fifth_degree_rule(turn: int = 0) -> tuple[Array, Array]:
+    """Return 25 nodes in four dimensions, and weights, that are exact for fifth powers.
+
+    They are the centre and the corners of a 24-cell. Each ``turn`` is another rotation of it, which
+    spreads the corners' shadows along every axis. Quasi-random draws of this number will not do:
+    they get fourth powers wrong, and a surrogate learns to profit from the error.
+    """
+    corners = [point for point in product((-1, 0, 1), repeat=4) if np.count_nonzero(point) == 2]
+    nodes = np.sqrt(3) * np.array([(0, 0, 0, 0), *corners]).T
+    rotation = stats.special_ortho_group.rvs(4, random_state=turn)
+    return rotation @ nodes, np.array([12] + [1] * 24) / 36
+
+
+@cache
 def normal_draws(n: int, dimensions: int, stream: int = 0) -> Array:
     """Return ``[dimension, node]`` quasi-random draws whose mean and covariance are exact.
 
-    ``n`` is a power of two, at least four times ``dimensions``. Each ``stream`` is another set.
+    ``n`` is a power of two, more than twice ``dimensions``. Each ``stream`` is another set.
     """
     uniform = stats.qmc.Sobol(dimensions, rng=stream).random(n // 2)
     half = stats.norm.ppf(uniform).T
@@ -30,9 +44,9 @@ def normal_draws(n: int, dimensions: int, stream: int = 0) -> Array:
     return np.asarray((axes / np.sqrt(spread)) @ axes.T @ draws)
 
 
-def enough_draws(at_least: int, dimensions: int) -> int:
-    """Return a number of draws that :func:`normal_draws` accepts."""
-    return int(2 ** np.ceil(np.log2(max(at_least, 4 * dimensions))))
+def enough_draws(at_least: int) -> int:
+    """Return the next power of two, which is what :func:`normal_draws` accepts."""
+    return int(2 ** np.ceil(np.log2(at_least)))
 
 
 def stretched_grid(n: int, reach: float, stretch: float, offset: float = 0.0) -> Array:

@@ -135,7 +135,7 @@ _MEMORY = 30
 _PATIENCE = 10
 _MAX_CHANGE = 1.0  # in any one unconstrained parameter, in one step
 _MAX_BACKTRACKS = 6
-_SLACK = 0.03
+_SLACK = 0.1
 _SHRINK = 0.7
 _OUTLIER = 2.0
 

@@ -6,6 +6,7 @@ are padded to a shape that hardly depends on the cohort: folds, replicates and n
 share one compilation. Padding cells belong to a spare last subject, whose results are discarded.
 """
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -17,6 +18,15 @@ import numpy as np
 import tensorflow as tf
 
 Array = np.ndarray
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Drop TensorFlow's warning of retracing, which takes all our kernels for one function."""
+    message = record.getMessage()
+    return not ("retracing" in message and "<locals>.kernel" in message)
+
+
+tf.get_logger().addFilter(_is_news)
 
 
 class Subjects(NamedTuple):

@@ -15,6 +15,7 @@ from diseasecourse.inference.panel import Array, Batch, Batches, Panel, Subjects
 from diseasecourse.inference.structure import Structure, copies_of
 
 GRID = 24
+_Question = Literal["mean", "moments", "survival", "cdf"]
 
 
 class Predictive:
@@ -44,7 +45,15 @@ class Predictive:
 
     def mean(self) -> Array:
         """Return the ``[row, marker]`` means, ignoring bounds."""
-        return self._run("mean")
+        return self._run("mean")[..., 0]
+
+    def centre_and_spread(self) -> Array:
+        """Return ``[2, row, marker]``: roughly the mean and standard deviation, ignoring bounds.
+
+        They are cheap, but need continuous markers whose distributions have quantiles.
+        """
+        centre, square = np.moveaxis(self._run("moments").astype(float), -1, 0)
+        return np.stack([centre, np.sqrt(np.maximum(square - centre**2, 1e-6))])
 
     def survival(self) -> Array:
         """Return each row's probability of lasting until its age."""
@@ -53,27 +62,26 @@ class Predictive:
     def cdf(self, values: Array) -> Array:
         """Return the probability of being at or below each of ``[row, marker, value]`` values."""
         n = values.shape[-1]
-        padded = np.pad(values, [(0, 0), (0, 0), (0, -n % GRID)])
-        parts = [self._run("cdf", part) for part in np.split(padded, -(-n // GRID), axis=-1)]
-        cdf = np.clip(np.concatenate(parts, axis=-1)[..., :n], 0, 1).astype(float)
-        if not self.structure.calibrated:
-            return cdf
-        params = self.structure.unflatten(self._theta)
-        scores = special.ndtri(cdf) - params["forecast_shift"][:, None]
-        return np.asarray(special.ndtr(scores * np.exp(-params["forecast_log_spread"])[:, None]))
+        width = 2 if n <= 2 else GRID  # each width is compiled once
+        padded = np.pad(values, [(0, 0), (0, 0), (0, -n % width)])
+        parts = [self._run("cdf", part) for part in np.split(padded, -(-n // width), axis=-1)]
+        return np.clip(np.concatenate(parts, axis=-1)[..., :n], 0, 1).astype(float)
 
     def continuous(self) -> "QuantileFunction":
         """Return the quantile functions, from CDFs on grids that close in on the distributions."""
-        shape = (len(self._inputs[0]), self.structure.n_markers, GRID)
-        grid = np.broadcast_to(np.sinh(np.linspace(-7.5, 7.5, GRID)), shape)
-        curve = QuantileFunction.through(grid, self.cdf(grid))
-        for reach in (4.6, 3.8):
-            grid = curve.at_scores(np.linspace(-reach, reach, GRID))
-            latest = QuantileFunction.through(grid, self.cdf(grid))
-            curve = curve.merged(latest)
-        return curve
+        curve = self._rough_curve()
+        grid = curve.at_scores(np.linspace(-3.8, 3.8, GRID))
+        return curve.merged(self._through(grid))
 
-    def _run(self, what: Literal["mean", "survival", "cdf"], *values: Array) -> Array:
+    def _rough_curve(self) -> "QuantileFunction":
+        shape = (len(self._inputs[0]), self.structure.n_markers, GRID)
+        curve = self._through(np.broadcast_to(np.sinh(np.linspace(-7.5, 7.5, GRID)), shape))
+        return curve.merged(self._through(curve.at_scores(np.linspace(-4.6, 4.6, GRID))))
+
+    def _through(self, grid: Array) -> "QuantileFunction":
+        return QuantileFunction.through(grid, self.cdf(grid))
+
+    def _run(self, what: _Question, *values: Array) -> Array:
         kernel = _kernel(self.structure, what)
         return self._batches.map(kernel, [self._theta], [*self._inputs, *values])[0]
 
@@ -126,7 +134,7 @@ _MAX_SCORE = 4.75  # beyond it, a single-precision CDF is rounding
 
 
 @cache
-def _kernel(structure: Structure, what: str) -> Callable[..., Any]:
+def _kernel(structure: Structure, what: _Question) -> Callable[..., Any]:
     @tf.function(jit_compile=True, autograph=False)
     def kernel(
         batch: Batch,
@@ -160,11 +168,13 @@ def _kernel(structure: Structure, what: str) -> Callable[..., Any]:
             for part, weight in parts:
                 if what == "cdf":
                     by_node = part.cdf(tf.transpose(cells.take(values[0]))[..., None])
-                else:
+                elif what == "mean":
                     by_node = part.mean()[None]
+                else:
+                    low, median, high = (part.quantile(p) for p in (0.16, 0.5, 0.84))
+                    by_node = tf.stack([median, median**2 + (high - low) ** 2 / 4])
                 by_cell = tf.transpose(tf.reduce_sum(by_node * cells.take(weight), axis=-1))
                 total += tf.math.unsorted_segment_sum(by_cell, cells.series, n_series)
-        total = tf.reshape(total, [*weights.shape[:2], -1])
-        return [total if what == "cdf" else total[..., 0]]
+        return [tf.reshape(total, [*weights.shape[:2], -1])]
 
     return kernel

@@ -68,7 +68,7 @@ class Structure(ABC):
     #: ``"importance"`` weights serve any model, but only in scoring: in training, the optimiser
     #: learns to exploit the fixed draws.
     refinement: ClassVar[Literal["nested", "importance"]] = "importance"
-    #: How many projections a series depends on. Up to two are integrated by Gauss–Hermite rules.
+    #: How many projections a series depends on: 1, 2 or 4, for each of which the ELBO has a rule.
     n_projections: ClassVar[int]
 
     @property
@@ -105,8 +105,8 @@ class Structure(ABC):
     def calibrated(self) -> bool:
         """Whether forecasts are corrected after training, and scores given whole medians.
 
-        Such a structure has the fixed parameters ``forecast_shift`` and ``forecast_log_spread``,
-        which the engine sets, and ``rounding``, each by marker.
+        Such a structure has the fixed parameters ``forecast_…``, which :mod:`calibration`
+        sets, and ``rounding``.
         """
         return False
 

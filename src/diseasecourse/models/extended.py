@@ -10,6 +10,7 @@ from tensorflow_probability import distributions as tfd
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.estimates import Estimate, Units
 from diseasecourse.fits.survival_fit import SurvivalFit
+from diseasecourse.inference.calibration import FEATURES
 from diseasecourse.inference.panel import Array, Cells, Panel, Subjects
 from diseasecourse.inference.structure import ROUNDING, Parameter, Params, Projection, Structure
 from diseasecourse.models.families import linear
@@ -177,7 +178,9 @@ class ExtendedStructure(Structure):
             "hazard_level": effect(self.hazard, 1.0),
             "mean_entry": fixed(float(subjects.entry.mean(dtype=float))),
             "rounding": fixed(shape.rounding),
+            "forecast_reach": fixed(1.0),
             "forecast_shift": fixed(0.0),
+            "forecast_slopes": fixed(0.0),
             "forecast_log_spread": fixed(0.0),
             "low": fixed(low),
             "high": fixed(high),
@@ -219,7 +222,7 @@ class ExtendedStructure(Structure):
                 f"{name}_effect": markers + covariates,
                 f"{name}_loading": (*markers, _SHARED),
             }
-        return shapes
+        return shapes | {"forecast_slopes": (*markers, len(FEATURES)), "forecast_reach": ()}
 
 
 @dataclass(frozen=True)
@@ -245,8 +248,10 @@ class ExtendedSigmoidModel(Model[SurvivalFit]):
         hazard: If the cohort has ``end`` and ``event``, the markers' levels drive a hazard of
             that event, and forecasts are for subjects who have not yet had it.
         calibrated: Forecasts are moved and widened by as much as they prove wrong when training
-            subjects' later visits are forecast from their first ones. The median of a score with
-            evenly spaced values is the nearest of them.
+            subjects' later visits are forecast from their first ones. The move depends on the
+            horizon, the forecast's level and the recent values. A forecast is then for someone who
+            is still being measured at that age. The median of a score with evenly spaced values is
+            the nearest of them.
     """
 
     correlated: bool = True

@@ -13,12 +13,12 @@ from diseasecourse.errors import DataError
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.estimates import Estimate, Units
 from diseasecourse.fits.factor_fit import FactorFit
-from diseasecourse.fits.training import require_count
 from diseasecourse.inference.panel import Array, Cells, Panel, Subjects
 from diseasecourse.inference.structure import Parameter, Params, Projection, Structure
 from diseasecourse.models.families import Family, Mixture, Ordinal, Smooth, linear, noise_scale
 from diseasecourse.models.model import Model
 from diseasecourse.models.starts import marker_values, residual_correlation, rough_shape
+from diseasecourse.validation import check_count
 
 
 @dataclass(frozen=True)
@@ -231,8 +231,8 @@ class MEFF(Model[FactorFit]):
     ordinal = True
 
     def __post_init__(self) -> None:
-        require_count("n_shared", self.n_shared, 0)
-        require_count("n_specific", self.n_specific, 0)
+        check_count("n_shared", self.n_shared, 0)
+        check_count("n_specific", self.n_specific, 0)
         if self.continuous not in _CONTINUOUS:
             raise DataError(f"continuous must be 'smooth' or 'mixture', not {self.continuous!r}.")
         if self.anchors is not None:

@@ -47,9 +47,12 @@ class SkewedNoise(Scalar):
     def _cdf(self, value: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(self._score(value)[0])
 
-    def _sample_n(self, n: tf.Tensor, seed: Any = None) -> tf.Tensor:
-        uniform = tf.random.stateless_uniform([n, *self.batch_shape], seed, 1e-7, 1 - 1e-7)
-        score = tf.math.log(uniform / (1 - uniform))
+    def _quantile(self, value: tf.Tensor) -> tf.Tensor:
+        score = tf.math.log(value / (1 - value))
         return self.median + self.width * (
             tf.sinh(score / self.tail + self.skew) - tf.sinh(self.skew)
         )
+
+    def _sample_n(self, n: tf.Tensor, seed: Any = None) -> tf.Tensor:
+        uniform = tf.random.stateless_uniform([n, *self.batch_shape], seed, 1e-7, 1 - 1e-7)
+        return self._quantile(uniform)

@@ -11,6 +11,7 @@ from diseasecourse import validation
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError
 from diseasecourse.marker import Marker
+from diseasecourse.validation import check_share
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class BaselineFit(ABC):
 
         The columns are subject, age, marker, mean, median, mode, sd, lower and upper.
         """
-        check_level(level)
+        check_share("level", level)
         rows = Rows.requested(history, at)
         point = np.column_stack([self._predict(m.name, history, rows) for m in self.markers])
         point = self._clipped(point).ravel()
@@ -121,9 +122,3 @@ class Baseline(ABC):
                 fault = "has only one value" if distinct else "is never observed"
                 raise DataError(f"Marker {name!r} {fault} in the training data; leave it out.")
         return self._fit(cohort, seed)
-
-
-def check_level(level: float) -> None:
-    """Refuse an interval's probability unless it lies strictly between 0 and 1."""
-    if not 0 < level < 1:
-        raise DataError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")

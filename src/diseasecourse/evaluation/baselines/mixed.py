@@ -16,9 +16,9 @@ from diseasecourse.evaluation.baselines.common import (
     BaselineFit,
     Covariates,
     Rows,
-    check_level,
     observed,
 )
+from diseasecourse.validation import check_share
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class MixedModelFit(BaselineFit):
 
     def forecast(self, history: Cohort, at: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
         """Return subject, age, marker, mean, median, mode, sd, lower and upper."""
-        check_level(level)
+        check_share("level", level)
         mean, sd = self._moments(history, at)
         half = ndtri(0.5 + level / 2) * sd
         point, lower, upper = (self._clipped(mean + shift).ravel() for shift in (0, -half, half))
