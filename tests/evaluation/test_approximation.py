@@ -35,7 +35,7 @@ def test_nuts_agrees_with_quadrature_and_shows_the_gaussian_to_be_too_narrow(fit
 
 
 def test_the_chains_find_a_second_mode_at_negative_slopes():
-    """Without jumps, all four chains miss these patients' second modes, and R-hat is 1.00."""
+    """Without jumps, the chains get these patients wrong, and yet pass on R-hat."""
     liver = benchmark_cohort("pbc")
     fit, few = dc.SigmoidModel().fit(liver, seed=0), liver.select([191, 238]).first_visits(2)
     chains = nuts(fit, few, seed=0, draws=1024)
