@@ -5,14 +5,13 @@ Leaspy needs an environment of its own, whose Python this script takes from LEAS
     python -m venv leaspy-env && leaspy-env/bin/pip install "leaspy==2.1.*"
     LEASPY_PYTHON=leaspy-env/bin/python python benchmarks/against_leaspy.py
 
-The two sides run one after the other, each free to use every core. Accuracy takes about twenty
-minutes more, and is measured only with --accuracy.
+The two sides run one after the other, each free to use every core. It takes about a quarter of
+an hour, most of it for Leaspy's ten fits of the benchmark.
 """
 
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,10 +81,14 @@ def accuracy():
         "Sigmoid": dc.SigmoidModel(),
         "Extended": dc.ExtendedSigmoidModel(),
     }
-    parts = [ev.benchmark(models, name, distribution=False) for name in ev.BENCHMARK_MARKERS]
-    return records(pd.concat(map(ev.score, parts))[["method", "marker", "cells", "mae", "se"]])
+    parts = [
+        ev.benchmark(models, name, distribution=False, n_jobs=2) for name in ev.BENCHMARK_MARKERS
+    ]
+    return {
+        "accuracy": records(pd.concat(map(ev.score, parts))[["method", "marker", "cells", "mae"]]),
+        "differences": records(pd.concat(ev.paired_differences(p, "Leaspy") for p in parts)),
+    }
 
 
 if __name__ == "__main__":
-    result = {"accuracy": accuracy()} if "--accuracy" in sys.argv else {}
-    write("against_leaspy", result | {"speed": speed()})
+    write("against_leaspy", accuracy() | {"speed": speed()})

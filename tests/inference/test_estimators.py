@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 import diseasecourse as dc
 from diseasecourse.evaluation.designs import sigmoid_design
 from diseasecourse.inference.elbo import Elbo, Surrogate
-from diseasecourse.inference.marginal import ImportanceSampling, NestedQuadrature
+from diseasecourse.inference.importance import ImportanceSampling
+from diseasecourse.inference.nested import NestedQuadrature
 
 
 @pytest.fixture(scope="module")

@@ -254,3 +254,12 @@ def test_units_change_nothing(small, small_fit):
     after = refit.forecast(cohort, at.assign(age=12 * 80 - 2000)).query("marker == 'a'")
     back = (5e6 - after[["mean", "median", "upper", "lower"]]) / 1e4
     assert_allclose(back, before[["mean", "median", "lower", "upper"]], atol=1e-3)
+
+
+def test_training_moves_to_fine_grids_where_coarse_ones_misjudge_patients():
+    cohort = dc.datasets.pbc().with_markers(["log_bili", "albumin", "log_protime"])
+    fit = dc.SigmoidModel().fit(cohort)
+    # On coarse grids the two are over five nats apart, and so are fits from nearby starts.
+    assert fit.diagnostics.objective == pytest.approx(fit.log_likelihood(cohort).sum(), abs=1)
+    other = dc.SigmoidModel().fit(cohort, jitter=0.1, seed=1)
+    assert other.diagnostics.restarts == pytest.approx(fit.diagnostics.restarts, abs=1)

@@ -14,10 +14,9 @@ from diseasecourse.fits.fit import Fit
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.inference.engine import Estimator
 from diseasecourse.inference.likelihood import projections
-from diseasecourse.inference.marginal import WeightedNodes
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.predictive import Predictive
-from diseasecourse.inference.rule import likelihood_of
+from diseasecourse.inference.rule import WeightedNodes, likelihood_of
 from diseasecourse.inference.structure import copies_of
 
 

@@ -22,10 +22,10 @@ from diseasecourse.fits.scoring import Scorer, crossed
 from diseasecourse.inference import curvature, joint
 from diseasecourse.inference.diagnostics import Diagnostics, read_only
 from diseasecourse.inference.engine import Estimator, Method
-from diseasecourse.inference.marginal import WeightedNodes
 from diseasecourse.inference.panel import Array, Panel, Subjects
 from diseasecourse.inference.predictive import Predictive
 from diseasecourse.inference.prior import Prior
+from diseasecourse.inference.rule import WeightedNodes
 from diseasecourse.inference.structure import Structure, copies_of
 from diseasecourse.marker import Marker
 from diseasecourse.markup import without_maths

@@ -14,9 +14,9 @@ from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.inference.calibration import Calibrated, recent_values
 from diseasecourse.inference.engine import Estimator
-from diseasecourse.inference.marginal import WeightedNodes
 from diseasecourse.inference.panel import Array, Panel, Subjects
 from diseasecourse.inference.predictive import Predictive
+from diseasecourse.inference.rule import WeightedNodes
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from diseasecourse.inference.diagnostics import Diagnostics, Trace
 from diseasecourse.inference.elbo import Elbo
-from diseasecourse.inference.marginal import NestedQuadrature
+from diseasecourse.inference.nested import NestedQuadrature
 from diseasecourse.inference.optimiser import Objective, Optimum, maximise
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.prior import Prior
@@ -79,6 +79,9 @@ class Ascent:
     def _refine(self, start: Array) -> tuple[Optimum, float]:
         nested = NestedQuadrature(self.structure, self.panel)
         best = self._climb(nested, start, None, _NEARLY)
+        if nested.too_coarse(best.theta, best.evaluation):
+            nested = NestedQuadrature(self.structure, self.panel, fine=True)
+            best = self._climb(nested, best.theta, None, _NEARLY)
         nested.adaptive = False
         best = self._climb(nested, best.theta, best.evaluation.state)
         return best, _error(nested, best)

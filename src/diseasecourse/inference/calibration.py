@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from diseasecourse.inference.marginal import WeightedNodes
 from diseasecourse.inference.panel import Array, Panel, Subjects
 from diseasecourse.inference.predictive import GRID, Predictive, QuantileFunction
+from diseasecourse.inference.rule import WeightedNodes
 from diseasecourse.inference.structure import ROUNDING, Structure
 
 #: What the shift depends on, besides a constant.
@@ -98,9 +98,10 @@ def calibrate(
         n_parameters: The number that were fitted.
     """
     params = structure.unflatten(theta.copy())
-    # Training subjects are forecast better than new ones, as in any regression: with p
-    # parameters a marker and n subjects, the variance of a new error is 1 + p / n times theirs.
-    optimism = np.log1p(min(n_parameters / structure.n_markers / panel.n_subjects, 1)) / 2
+    # Training subjects are forecast better than new ones, as in any regression: with P parameters
+    # a marker and n subjects, the variance of a new error is 1 + P / n times theirs. The priors
+    # hold the parameters so firmly that each counts for about a half.
+    optimism = np.log1p(min(n_parameters / 2 / structure.n_markers / panel.n_subjects, 1)) / 2
     history, person, later = _rehearsals(panel)
     if not later.empty:
         owner, ages = (later.index.get_level_values(name).to_numpy() for name in ("case", "age"))

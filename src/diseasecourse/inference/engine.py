@@ -10,15 +10,12 @@ from diseasecourse.inference.ascent import Ascent
 from diseasecourse.inference.calibration import calibrate
 from diseasecourse.inference.diagnostics import Diagnostics, Trace
 from diseasecourse.inference.elbo import Elbo, Surrogate
-from diseasecourse.inference.marginal import (
-    ImportanceSampling,
-    NestedQuadrature,
-    SurrogateDraws,
-    WeightedNodes,
-)
+from diseasecourse.inference.importance import ImportanceSampling, SurrogateDraws
+from diseasecourse.inference.nested import NestedQuadrature
 from diseasecourse.inference.optimiser import Evaluation, Objective
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.prior import Prior
+from diseasecourse.inference.rule import WeightedNodes
 from diseasecourse.inference.sampled import STEPS_PER_ROUND, fit_sampled
 from diseasecourse.inference.structure import Structure
 
@@ -104,6 +101,9 @@ class Estimator:
             return elbo, elbo.evaluate(theta, state, 1e-7)
         nested = NestedQuadrature(self.structure, panel)
         centre = nested.evaluate(theta, None, 0)
+        if nested.too_coarse(theta, centre):
+            nested = NestedQuadrature(self.structure, panel, fine=True)
+            centre = nested.evaluate(theta, None, 0)
         nested.adaptive = False
         return nested, centre
 

@@ -1,4 +1,8 @@
-"""The marginal likelihood by grids within a grid, for a model whose markers share one latent."""
+"""The marginal likelihood by grids within a grid, for a model whose markers share one latent.
+
+A Gaussian surrogate suits a subject seen in decline, but not one who is still flat and may decline
+at any later age. Grids assume no shape.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -14,6 +18,7 @@ from diseasecourse.inference.rule import LikelihoodAt, Part, Sum, WeightedNodes,
 from diseasecourse.inference.structure import Structure
 
 _COARSE, _FINE = OnMoments(), OnDetail()
+_COARSE_ERROR = 0.01  # nats a subject
 _MAX_MOVES = 10
 _MISFIT = 0.35  # the most at which a grid stays where it is
 
@@ -23,7 +28,7 @@ class NestedQuadrature:
 
     Given the shared latent the markers are independent, so the cost grows with their number and
     not with a power of it. Each one-dimensional grid starts on the prior, then closes in on the
-    posterior. Training uses coarse grids, and scoring ``fine`` ones.
+    posterior. Scoring uses ``fine`` grids, and so does training where coarse ones will not do.
     """
 
     def __init__(self, structure: Structure, panel: Panel, *, fine: bool = False) -> None:
@@ -53,6 +58,10 @@ class NestedQuadrature:
         first = self._run("scores", theta, state)[0]
         second = self._run("scores", theta, [outer, between], offset=0.5)[0]
         return np.asarray(np.logaddexp(first, second) - np.log(2))
+
+    def too_coarse(self, theta: Array, at: Evaluation) -> bool:
+        """Return whether twice the nodes would change subjects' values enough to move a fit."""
+        return bool(np.abs(self.recheck(theta, at.state) - at.values).mean() > _COARSE_ERROR)
 
     def _run(
         self,

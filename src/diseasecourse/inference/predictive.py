@@ -10,8 +10,8 @@ import tensorflow as tf
 from scipy import special
 
 from diseasecourse.inference.likelihood import follow_up_log_likelihood, projections
-from diseasecourse.inference.marginal import WeightedNodes
 from diseasecourse.inference.panel import Array, Batch, Batches, Panel, Subjects
+from diseasecourse.inference.rule import WeightedNodes
 from diseasecourse.inference.structure import Structure, copies_of
 
 GRID = 24
