@@ -72,6 +72,22 @@ class MarkerScale:
         validation.refuse_first(ranks.isna() & column.notna(), column, subjects, complaint)
         return np.asarray(ranks, float)
 
+    def cut(self, threshold: float) -> float:
+        """Return the point on the engine's scale above which a value is worse than the threshold.
+
+        It is −∞ if every possible value is, and ∞ if none is.
+        """
+        sign = self.marker.sign
+        best, *_, worst = sorted(sign * end for end in self.levels or self.marker.limits)
+        if not best <= sign * threshold < worst:
+            return -np.inf if sign * threshold < best else np.inf
+        if self.levels is not None:
+            return float(sum(sign * level <= sign * threshold for level in self.levels) - 1)
+        if self.step:  # a score stands for the values that round to it
+            steps = np.floor(sign * (threshold - self.origin) / self.step + 1e-9)
+            threshold = self.origin + sign * (steps + 0.5) * self.step
+        return float((threshold - self.centre) / self.scale)
+
     def decode(self, values: Array) -> Array:
         """Return values from the engine's scale in the user's units, inside the marker's limits."""
         if self.levels is not None:

@@ -18,7 +18,7 @@ from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecasts import Forecasts
-from diseasecourse.fits.scoring import Scorer, crossed
+from diseasecourse.fits.scoring import Scorer, crossed, in_order
 from diseasecourse.inference import curvature, joint
 from diseasecourse.inference.diagnostics import Diagnostics, read_only
 from diseasecourse.inference.engine import Estimator, Method
@@ -271,11 +271,30 @@ class Fit:
 
         For MMSE and 24, that is a score of 23 or less.
         """
-        index = self.encoding.index(marker)
-        if not (isinstance(threshold, Real) and np.isfinite(threshold)):
-            raise DataError(f"The threshold must be a finite number, not {threshold!r}.")
+        index = self._threshold_marker(marker, threshold)
         values = self._scorer.by_row(history, at, lambda f: f.probability_worse(index, threshold))
         return crossed(at).assign(probability=values)
+
+    def probability_ever_worse(
+        self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float
+    ) -> pd.DataFrame:
+        """Return subject, age and the probability of having crossed the threshold by that age.
+
+        A subject's rows of ``at`` are their future tests, and crossing is a result worse than the
+        threshold at that test or an earlier one. So more frequent tests raise the probability.
+        Measurements in ``history`` inform it, but do not count as crossings.
+        """
+        index = self._threshold_marker(marker, threshold)
+        parts = [
+            (rows, forecasts.probability_ever_worse(index, threshold, owner))
+            for rows, owner, forecasts in self._scorer.forecasts(history, at, whole=True)
+        ]
+        return crossed(at).assign(probability=in_order(parts))
+
+    def _threshold_marker(self, marker: str, threshold: float) -> int:
+        if not (isinstance(threshold, Real) and np.isfinite(threshold)):
+            raise DataError(f"The threshold must be a finite number, not {threshold!r}.")
+        return self.encoding.index(marker)
 
     def simulate(self, design: Cohort, *, seed: int) -> Cohort:
         """Return synthetic measurements of new subjects with the design's covariates and visits.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from diseasecourse.fits.encoding import Encoding
@@ -82,18 +83,39 @@ class Forecasts:
 
     def probability_worse(self, index: int, threshold: float) -> Array:
         """Return each row's probability that a marker is strictly worse than the threshold."""
-        scale = self._scales[index]
-        sign = scale.marker.sign
-        if scale.levels is not None:
-            levels, mass = self._ordinal(index)
-            return np.asarray(mass[:, sign * levels > sign * threshold].sum(axis=1))
-        best, worst = sorted(sign * limit for limit in scale.marker.limits)
-        if not best <= sign * threshold < worst:
-            return np.full(self._n_rows, float(sign * threshold < best))
-        if scale.step:  # a score stands for the values that round to it
-            steps = np.floor(sign * (threshold - scale.origin) / scale.step + 1e-9)
-            threshold = scale.origin + sign * (steps + 0.5) * scale.step
-        cut = np.full(
-            (self._n_rows, len(self._scales), 1), (threshold - scale.centre) / scale.scale
+        cut = self._scales[index].cut(threshold)
+        if np.isinf(cut):
+            return np.full(self._n_rows, float(cut < 0))
+        return 1 - self.predictive.cdf(self._everywhere(cut)[..., None])[:, index, 0]
+
+    def probability_ever_worse(self, index: int, threshold: float, owner: Array) -> Array:
+        """Return the same for any of a subject's rows up to each one. Rows are in order of age.
+
+        Given the latents and resilience, measurements are independent. With a hazard, each row's
+        own weights apply, which are for a subject who lasts until then.
+        """
+        now, cut = self.probability_worse(index, threshold), self._scales[index].cut(threshold)
+        if np.isinf(cut):
+            return now
+        parts = self.predictive.cdf_by_node(self._everywhere(cut))
+        weights, passes, spared = (np.clip(part[:, index], 0, 1) for part in parts)
+        if self.predictive.structure.calibrated:
+            passes = _moved_to_mean(passes, weights, 1 - now)
+        passes, spared = (
+            pd.DataFrame(part).groupby(owner).cumprod().to_numpy() for part in (passes, spared)
         )
-        return 1 - self.predictive.cdf(cut)[:, index, 0]
+        resilient = self.predictive.resilient[:, index]
+        never = (weights * (resilient * spared + (1 - resilient) * passes)).sum(axis=1)
+        return np.asarray(np.clip(1 - never, now, 1))
+
+    def _everywhere(self, value: float) -> Array:
+        return np.full((self._n_rows, len(self._scales)), value)
+
+
+def _moved_to_mean(chances: Array, weights: Array, mean: Array) -> Array:
+    """Return ``[row, node]`` chances, with each row's log odds moved until it has that mean."""
+    log_odds, shift = special.logit(np.clip(chances, 1e-7, 1 - 1e-7)), np.zeros(len(mean))
+    for step in 8 * 0.5 ** np.arange(18):  # bisection
+        short = (weights * special.expit(log_odds + shift[:, None])).sum(axis=1) < mean
+        shift += np.where(short, step, -step)
+    return np.asarray(special.expit(log_odds + shift[:, None]))

@@ -66,6 +66,15 @@ class Scorer:
         shape: tuple[int, ...] = (),
     ) -> Array:
         """Return what ``ask`` makes of the predictive distribution of each row of ``at``."""
+        return in_order([(rows, ask(f)) for rows, _, f in self.forecasts(history, at)], shape)
+
+    def forecasts(
+        self, history: Cohort, at: pd.DataFrame, *, whole: bool = False
+    ) -> Iterator[tuple[Array, Array, Forecasts]]:
+        """Yield some rows of ``at``, their subjects' numbers and their forecasts.
+
+        Rows come by subject, then age. With ``whole``, a subject's rows all come together.
+        """
         if not isinstance(history, Cohort):
             raise DataError(f"history must be a Cohort, not {type(history).__name__}.")
         validation.require_columns(at, ["subject", "age"], "the frame `at`")
@@ -73,12 +82,13 @@ class Scorer:
         validation.refuse_first(years.isna(), years, at["subject"], "each forecast needs an age")
         ages = self.encoding.checked_ages(years, at["subject"])
         owner, everyone = history.locate(at["subject"]), self.panel(history)
-        result = np.empty((len(at), *shape))
+        order = np.lexsort([ages, owner])
         for block in self._blocks(np.unique(owner)):
             panel = everyone.take(block)
             nodes, recent = self.nodes(panel), recent_values(panel)
             measured = np.isin(np.arange(panel.n_subjects), panel.subject)
-            for rows in self._blocks(np.flatnonzero((owner >= block[0]) & (owner <= block[-1]))):
+            wanted = order[np.isin(owner[order], block)]
+            for rows in self._blocks(wanted, owner[wanted] if whole else None):
                 local = np.searchsorted(block, owner[rows])
                 subjects = Subjects(*(column[local] for column in panel.subjects))
                 # Someone never seen is forecast as if entering the study at the age asked for.
@@ -92,8 +102,7 @@ class Scorer:
                 )
                 calibrated = self.estimator.structure.calibrated
                 predictive = Calibrated(*asked, recent[local]) if calibrated else Predictive(*asked)
-                result[rows] = ask(Forecasts(predictive, self.encoding, len(rows)))
-        return result
+                yield rows, local, Forecasts(predictive, self.encoding, len(rows))
 
     def by_row_and_marker(
         self,
@@ -106,13 +115,25 @@ class Scorer:
         values = self.by_row(history, at, ask, (len(self.encoding.markers), *shape))
         return values[:, self.encoding.user_order]
 
-    def _blocks(self, rows: Array) -> Iterator[Array]:
+    def _blocks(self, rows: Array, groups: Array | None = None) -> list[Array]:
+        """Return the rows in blocks, none of which divides one of the sorted ``groups``."""
         structure = self.estimator.structure
         size = max(16, _NUMBERS_PER_NODE // (structure.n_latents + 2 * structure.n_markers))
-        return (rows[start : start + size] for start in range(0, len(rows), size))
+        cuts = np.arange(size, len(rows), size)
+        if groups is not None:
+            cuts = np.searchsorted(groups, groups[cuts])
+        return [block for block in np.split(rows, cuts) if len(block)]
 
 
 _NUMBERS_PER_NODE = 40_000  # in one block's posterior, which has up to about a thousand nodes
+
+
+def in_order(parts: Sequence[tuple[Array, Array]], shape: tuple[int, ...] = ()) -> Array:
+    """Return one ``[row, *shape]`` array from pairs of row numbers and values."""
+    result = np.empty((sum(len(rows) for rows, _ in parts), *shape))
+    for rows, values in parts:
+        result[rows] = values
+    return result
 
 
 def crossed(at: pd.DataFrame, **columns: Sequence[Any]) -> pd.DataFrame:

@@ -60,10 +60,12 @@ class Ascent:
 
     def _sampling_interval(self) -> int:
         """Return n, to rehearse on every n-th subject; or 1 if that would save little."""
-        every = int(self.panel.n_subjects // max(_SAMPLE, 3 * self.prior.free.sum()))
+        n_free = int(self.prior.free.sum())
+        every = self.panel.n_subjects // max(_SAMPLE, 3 * n_free)
         if len(self.panel.value) >= _LARGE:
-            every = max(every, 4, len(self.panel.value) // _LARGE)
-        return min(every, 10) if every >= (10 if self.refine else 4) else 1
+            return min(max(every, 4, len(self.panel.value) // _LARGE), 10)
+        worthwhile = 10 if n_free < 50 else 4  # few parameters take few steps anyway
+        return min(every, 10) if every >= worthwhile else 1
 
     def _resolve(self, start: Array) -> tuple[Optimum, float]:
         """Climb the ELBO, and again with twice the nodes while doubling them changes it."""

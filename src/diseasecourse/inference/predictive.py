@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import tensorflow as tf
 from scipy import special
+from tensorflow_probability import distributions as tfd
 
 from diseasecourse.inference.likelihood import follow_up_log_likelihood, projections
 from diseasecourse.inference.panel import Array, Batch, Batches, Panel, Subjects
@@ -15,7 +16,7 @@ from diseasecourse.inference.rule import WeightedNodes
 from diseasecourse.inference.structure import Structure, copies_of
 
 GRID = 24
-_Question = Literal["mean", "moments", "survival", "cdf"]
+_Question = Literal["mean", "moments", "survival", "cdf", "parts"]
 
 
 class Predictive:
@@ -66,6 +67,21 @@ class Predictive:
         padded = np.pad(values, [(0, 0), (0, 0), (0, -n % width)])
         parts = [self._run("cdf", part) for part in np.split(padded, -(-n // width), axis=-1)]
         return np.clip(np.concatenate(parts, axis=-1)[..., :n], 0, 1).astype(float)
+
+    def cdf_by_node(self, values: Array) -> list[Array]:
+        """Return the parts of the uncorrected mixture, for ``[row, marker]`` values.
+
+        They are the nodes' weights, the CDF at each node, and the CDF if the series is resilient,
+        each ``[row, marker, node]``; the last has one node, and is zero without resilience.
+        """
+        kernel = _kernel(self.structure, "parts")
+        parts = self._batches.map(kernel, [self._theta], [*self._inputs, values[..., None]])
+        return [part.astype(float) for part in parts]
+
+    @property
+    def resilient(self) -> Array:
+        """The ``[row, marker, node]`` probability of resilience at each node."""
+        return self._inputs[-1]
 
     def continuous(self) -> "QuantileFunction":
         """Return the quantile functions, from CDFs on grids that close in on the distributions."""
@@ -157,24 +173,41 @@ def _kernel(structure: Structure, what: _Question) -> Callable[..., Any]:
                 return [tf.reduce_sum(weights[:, 0] * tf.exp(lasts), axis=-1)]
             weights = tf.nn.softmax(tf.math.log(weights) + lasts[:, None])
 
-        n_series, total = weights.shape[0] * weights.shape[1], 0
-        for family, cells in enumerate(batch.cells):
-            parts = [
-                (structure.observe(params, z, subjects, cells, family), weights * (1 - resilient))
-            ]
-            if structure.resilience(params, subjects) is not None:
-                spared = structure.observe_resilient(params, subjects, cells, family)
-                parts.append((spared, tf.reduce_sum(weights * resilient, axis=-1)))
-            for part, weight in parts:
-                if what == "cdf":
-                    by_node = part.cdf(tf.transpose(cells.take(values[0]))[..., None])
-                elif what == "mean":
-                    by_node = part.mean()[None]
-                else:
-                    low, median, high = (part.quantile(p) for p in (0.16, 0.5, 0.84))
-                    by_node = tf.stack([median, median**2 + (high - low) ** 2 / 4])
-                by_cell = tf.transpose(tf.reduce_sum(by_node * cells.take(weight), axis=-1))
-                total += tf.math.unsorted_segment_sum(by_cell, cells.series, n_series)
-        return [tf.reshape(total, [*weights.shape[:2], -1])]
+        def by_series(of_cells: Sequence[tf.Tensor]) -> tf.Tensor:
+            series = tf.concat([cells.series for cells in batch.cells], 0)
+            n_series = weights.shape[0] * weights.shape[1]
+            total = tf.math.unsorted_segment_sum(tf.concat(of_cells, 0), series, n_series)
+            return tf.reshape(total, [*weights.shape[:2], -1])
+
+        families = list(enumerate(batch.cells))
+        laws = [[structure.observe(params, z, subjects, cells, f) for f, cells in families]]
+        shares = [weights * (1 - resilient)]
+        if structure.resilience(params, subjects) is not None:
+            laws.append([structure.observe_resilient(params, subjects, c, f) for f, c in families])
+            shares.append(tf.reduce_sum(weights * resilient, axis=-1))
+        asked = [[tf.transpose(c.take(v))[..., None] for v in values] for c in batch.cells]
+        answers = [  # by state, then family: [answer, cell, node]
+            [_ask(what, law, *own) for law, own in zip(state, asked, strict=True)] for state in laws
+        ]
+        if what == "parts":
+            cdfs = [by_series([answer[0] for answer in state]) for state in answers]
+            return [weights, *cdfs, tf.zeros_like(weights[..., :1])][:3]
+        total = 0
+        for state, share in zip(answers, shares, strict=True):
+            pairs = zip(state, batch.cells, strict=True)
+            total += by_series(
+                [tf.transpose(tf.reduce_sum(a * cells.take(share), axis=-1)) for a, cells in pairs]
+            )
+        return [total]
 
     return kernel
+
+
+def _ask(what: _Question, law: tfd.Distribution, *values: tf.Tensor) -> tf.Tensor:
+    """Return the ``[answer, cell, node]`` quantities that a question averages over nodes."""
+    if what == "mean":
+        return law.mean()[None]
+    if what == "moments":
+        low, median, high = (law.quantile(p) for p in (0.16, 0.5, 0.84))
+        return tf.stack([median, median**2 + (high - low) ** 2 / 4])
+    return law.cdf(*values)
