@@ -99,11 +99,9 @@ class Estimator:
             for _ in range(10):
                 state = elbo.evaluate(theta, state, 1e-7).state
             return elbo, elbo.evaluate(theta, state, 1e-7)
-        nested = NestedQuadrature(self.structure, panel)
+        # Coarse grids that find the optimum well enough can still misjudge its curvature.
+        nested = NestedQuadrature(self.structure, panel, fine=True)
         centre = nested.evaluate(theta, None, 0)
-        if nested.too_coarse(theta, centre):
-            nested = NestedQuadrature(self.structure, panel, fine=True)
-            centre = nested.evaluate(theta, None, 0)
         nested.adaptive = False
         return nested, centre
 
