@@ -254,11 +254,16 @@ def test_the_order_of_markers_gets_probabilities(fit, cohort):
 
 
 def test_intervals_match_a_sandwich_worked_out_in_numpy():
-    """It is also the test of one marker and no covariates."""
-    cohort = sigmoid_design(500, seed=3).with_markers(["a"]).with_covariates([])
+    """It is also the test of one marker and no covariates.
+
+    The reference has no priors and six nodes for the slope, so it holds only where slopes vary
+    little. Where they seem to vary much, the rate lies on a ridge along which the priors count.
+    """
+    cohort = sigmoid_design(500, seed=4).with_markers(["a"]).with_covariates([])
     fit = dc.SigmoidModel().fit(cohort, seed=0).with_uncertainty(cohort)
     summary = fit.summary().set_index("parameter")
     names = ["onset", "onset_sd", "rate", "rate_sd", "baseline", "amplitude", "noise_sd"]
+    assert summary.at["rate_sd", "estimate"] < 0.25 * summary.at["rate", "estimate"]
     found = ((summary["upper"] - summary["lower"]) / (2 * 1.96))[names].to_numpy()
     frame = cohort.to_frame()
     age, y = (frame[name].to_numpy()[:, None, None] for name in ("age", "a"))
