@@ -27,6 +27,9 @@ for folder in map(Path, sys.argv[1:]):
     model.fit(Data.from_dataframe(train), "mcmc_saem", n_iter=ITERATIONS, **quiet)
     fitted = time.perf_counter()
     people = model.personalize(Data.from_dataframe(history), "scipy_minimize", **quiet)
+    typical = {"tau": model.parameters["tau_mean"].tolist(), "xi": [0.0], "sources": [0.0, 0.0]}
+    for unmeasured in set(at["ID"]) - set(history["ID"]):
+        people.add_individual_parameters(unmeasured, typical)
     forecast = model.estimate(pd.MultiIndex.from_frame(at), people)
     times = {"fit": fitted - began, "forecast": time.perf_counter() - fitted}
     forecast.to_csv(folder / "forecast.csv")
