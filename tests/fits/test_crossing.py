@@ -12,6 +12,7 @@ from diseasecourse.fits import scoring
 
 AGES = [45.0, 50.0, 55.0, 60.0]
 MARKERS = ["log_bili", "albumin", "edema"]
+ENTRY = {"first_visit": 0.5, "common_entry": 1.0, "log_noise": -0.7}  # entry must be at one age
 
 
 def drawn(model, **values):
@@ -27,6 +28,7 @@ def drawn(model, **values):
     ("model", "values", "marker", "threshold"),
     [
         (dc.SigmoidModel(), {"log_noise": 0.0}, "log_bili", 1.0),
+        (dc.ExtendedSigmoidModel(), ENTRY, "log_bili", 1.0),
         (dc.MEFF(), {"resilience": -0.5}, "albumin", 3.2),
         (dc.MEFF(), {"resilience": -0.5}, "edema", 0),
     ],
@@ -66,6 +68,14 @@ def test_neither_the_order_of_rows_nor_the_size_of_blocks_matters(monkeypatch):
     shuffled = at.sample(frac=1, random_state=0)
     found = fit.probability_ever_worse(history, shuffled, "log_bili", 1)["probability"]
     assert_allclose(found, wanted[shuffled.index], atol=1e-5)
+
+
+def test_a_repeated_row_is_the_same_test():
+    fit, cohort = drawn(dc.SigmoidModel())
+    history, at = cohort.select([2]).first_visits(2), pd.DataFrame({"subject": 2, "age": [60, 65]})
+    once = fit.probability_ever_worse(history, at, "log_bili", 1)["probability"].tolist()
+    twice = fit.probability_ever_worse(history, pd.concat([at, at]), "log_bili", 1)
+    assert twice["probability"].tolist() == pytest.approx(2 * once)
 
 
 def test_a_threshold_beyond_the_scale_is_crossed_always_or_never():

@@ -282,7 +282,8 @@ class Fit:
 
         A subject's rows of ``at`` are their future tests, and crossing is a result worse than the
         threshold at that test or an earlier one. So more frequent tests raise the probability.
-        Measurements in ``history`` inform it, but do not count as crossings.
+        Measurements in ``history`` inform it, but do not count as crossings. With a hazard, each
+        value is for a subject who lasts until that age, so it can fall with age.
         """
         index = self._threshold_marker(marker, threshold)
         parts = [

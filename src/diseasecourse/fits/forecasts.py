@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 
 from diseasecourse.fits.encoding import Encoding
+from diseasecourse.inference.calibration import Calibrated
 from diseasecourse.inference.panel import Array
 from diseasecourse.inference.predictive import Predictive, QuantileFunction
 
@@ -70,7 +71,7 @@ class Forecasts:
                     special.softmax(-(scores**2) / 2),
                 )
                 mode[:, index] = scale.decode(curve.mode())
-                if scale.step and self.predictive.structure.calibrated:
+                if scale.step and isinstance(self.predictive, Calibrated):
                     steps = np.round((median[:, index] - scale.origin) / scale.step)
                     nearest = scale.origin + steps * scale.step
                     median[:, index] = np.clip(nearest, lower[:, index], upper[:, index])
@@ -99,12 +100,14 @@ class Forecasts:
             return now
         parts = self.predictive.cdf_by_node(self._everywhere(cut))
         weights, passes, spared = (np.clip(part[:, index], 0, 1) for part in parts)
-        if self.predictive.structure.calibrated:
+        if isinstance(self.predictive, Calibrated):
             passes = _moved_to_mean(passes, weights, 1 - now)
-        passes, spared = (
-            pd.DataFrame(part).groupby(owner).cumprod().to_numpy() for part in (passes, spared)
+        again = pd.DataFrame({"owner": owner, "age": self.predictive.ages}).duplicated().to_numpy()
+        passes, spared = (  # a row that repeats an age is the same test
+            pd.DataFrame(np.where(again[:, None], 1, part)).groupby(owner).cumprod().to_numpy()
+            for part in (passes, spared)
         )
-        resilient = self.predictive.resilient[:, index]
+        resilient = self.predictive.nodes.resilient[:, index]
         never = (weights * (resilient * spared + (1 - resilient) * passes)).sum(axis=1)
         return np.asarray(np.clip(1 - never, now, 1))
 

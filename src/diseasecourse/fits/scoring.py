@@ -14,7 +14,7 @@ from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.inference.calibration import Calibrated, recent_values
 from diseasecourse.inference.engine import Estimator
-from diseasecourse.inference.panel import Array, Panel, Subjects
+from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.predictive import Predictive
 from diseasecourse.inference.rule import WeightedNodes
 
@@ -73,7 +73,8 @@ class Scorer:
     ) -> Iterator[tuple[Array, Array, Forecasts]]:
         """Yield some rows of ``at``, their subjects' numbers and their forecasts.
 
-        Rows come by subject, then age. With ``whole``, a subject's rows all come together.
+        Rows come by subject, then age. With ``whole``, a subject's rows are one course of tests,
+        and all come together.
         """
         if not isinstance(history, Cohort):
             raise DataError(f"history must be a Cohort, not {type(history).__name__}.")
@@ -90,14 +91,15 @@ class Scorer:
             wanted = order[np.isin(owner[order], block)]
             for rows in self._blocks(wanted, owner[wanted] if whole else None):
                 local = np.searchsorted(block, owner[rows])
-                subjects = Subjects(*(column[local] for column in panel.subjects))
-                # Someone never seen is forecast as if entering the study at the age asked for.
-                entry, end = (np.where(measured[local], age, ages[rows]) for age in subjects[1:3])
+                subjects = panel.subjects.take(local)
+                # Someone never seen enters the study at the age asked for, or at the first of them.
+                first = ages[rows][np.searchsorted(local, local)] if whole else ages[rows]
+                entry, end = (np.where(measured[local], age, first) for age in subjects[1:3])
                 asked = (
                     self.estimator.structure,
                     self.theta,
                     subjects._replace(entry=entry, end=end),
-                    WeightedNodes(*(part[local] for part in nodes)),
+                    nodes.take(local),
                     ages[rows],
                 )
                 calibrated = self.estimator.structure.calibrated

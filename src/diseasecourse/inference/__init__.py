@@ -5,3 +5,14 @@ Axes have the same names throughout: ``subject``, ``marker``, ``cell`` (one meas
 A *series* is one subject's cells of one marker. Nothing here knows about units: ages, values and
 covariates arrive standardised, with higher values worse.
 """
+
+import logging
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Drop TensorFlow's warning of retracing, which takes all our kernels for one function."""
+    message = record.getMessage()
+    return not ("retracing" in message and "<locals>.kernel" in message)
+
+
+logging.getLogger("tensorflow").addFilter(_is_news)

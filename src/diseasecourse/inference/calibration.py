@@ -106,17 +106,29 @@ def calibrate(
     if not later.empty:
         owner, ages = (later.index.get_level_values(name).to_numpy() for name in ("case", "age"))
         params["forecast_reach"][...] = 2 * np.mean(ages - history.subjects.end[owner])
-        subjects = Subjects(*(column[owner] for column in history.subjects))
-        nodes = WeightedNodes(*(part[owner] for part in posterior(history)))
-        recent = recent_values(history)[owner]
-        forecasts = Calibrated(structure, structure.flatten(params), subjects, nodes, ages, recent)
-        scores = _scores(forecasts, later.to_numpy(), params["rounding"] / ROUNDING, panel.limits)
+        theta, nodes, recent = structure.flatten(params), posterior(history), recent_values(history)
+        resolution = params["rounding"] / ROUNDING
+        edges = np.nan_to_num(later.to_numpy())[..., None] + resolution[:, None] * [-0.5, 0.5]
+        parts = []
+        for rows in np.array_split(np.arange(len(later)), 1 + later.size // _CELLS_AT_ONCE):
+            own = owner[rows]
+            block = Calibrated(
+                structure,
+                theta,
+                history.subjects.take(own),
+                nodes.take(own),
+                ages[rows],
+                recent[own],
+            )
+            parts.append((block.features, block.moments[1], block.cdf(edges[rows])))
+        features, spread, cdf = map(np.concatenate, zip(*parts, strict=True))
+        scores = _scores(edges, cdf, panel.limits)
         for k, seen in enumerate(later.notna().to_numpy().T):
             if seen.any():
                 weights, params["forecast_log_spread"][k] = _regress(
-                    forecasts.features[seen, k],
+                    features[seen, k],
                     scores[seen, k],
-                    forecasts.moments[1, seen, k],
+                    spread[seen, k],
                     len(np.unique(person[owner[seen]])),
                 )
                 params["forecast_shift"][k], params["forecast_slopes"][k] = weights[0], weights[1:]
@@ -128,6 +140,7 @@ _FORGETTING = 0.4  # a value's weight, relative to the next one's
 _VISITS_SHOWN = (1, 2, 3, 5, 8)
 _MAX_CASES = 1200
 _MAX_VISITS = 5000
+_CELLS_AT_ONCE = 3000
 _PRIOR_SUBJECTS = 12  # so many imaginary subjects need no correction
 _MAX_SHIFT = 2.0  # standard deviations
 
@@ -151,7 +164,7 @@ def _rehearsals(panel: Panel) -> tuple[Panel, Array, pd.DataFrame]:
     past = cells[cells["visit"] <= cells["shown"]]
 
     person, last = cases["subject"].to_numpy(), past.groupby("case")["age"].max().to_numpy()
-    subjects = Subjects(*(column[person] for column in panel.subjects))
+    subjects = panel.subjects.take(person)
     history = replace(
         panel,
         subjects=subjects._replace(end=last, event=np.zeros_like(last)),
@@ -167,10 +180,8 @@ def _evenly(n: int, at_most: int) -> Array:
     return np.unique(np.linspace(0, n - 1, min(n, at_most)).round().astype(int))
 
 
-def _scores(forecasts: Predictive, values: Array, resolution: Array, limits: Array) -> Array:
-    """Return the normal scores of ``[row, marker]`` values that were rounded to a resolution."""
-    edges = np.nan_to_num(values)[..., None] + resolution[:, None] * [-0.5, 0.5]
-    cdf = forecasts.cdf(edges)
+def _scores(edges: Array, cdf: Array, limits: Array) -> Array:
+    """Return the normal scores of rounded values, from the CDF at each one's two edges."""
     # A rounded score, or one at a bound, falls anywhere in its share of the distribution.
     below = np.where(edges[..., 0] < limits[0], 0, cdf[..., 0])
     above = np.where(edges[..., 1] > limits[1], 1, cdf[..., 1])

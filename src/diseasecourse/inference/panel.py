@@ -6,7 +6,6 @@ are padded to a shape that hardly depends on the cohort: folds, replicates and n
 share one compilation. Padding cells belong to a spare last subject, whose results are discarded.
 """
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -20,15 +19,6 @@ import tensorflow as tf
 Array = np.ndarray
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Drop TensorFlow's warning of retracing, which takes all our kernels for one function."""
-    message = record.getMessage()
-    return not ("retracing" in message and "<locals>.kernel" in message)
-
-
-tf.get_logger().addFilter(_is_news)
-
-
 class Subjects(NamedTuple):
     """What is known of each subject apart from measurements. The first axis is ``subject``."""
 
@@ -36,6 +26,10 @@ class Subjects(NamedTuple):
     entry: Any  # age at the first measurement
     end: Any  # age when follow-up ended
     event: Any  # 1 if it ended by death or the like
+
+    def take(self, rows: Array) -> "Subjects":
+        """Return the subjects in ``rows``, which may repeat."""
+        return Subjects(*(column[rows] for column in self))
 
 
 class Cells(NamedTuple):
@@ -90,10 +84,9 @@ class Panel:
     def take(self, rows: Array) -> "Panel":
         """Return the panel of the subjects in ``rows``, which are in increasing order."""
         cells = _ranges(*np.searchsorted(self.subject, [rows, rows + 1]))
-        subjects = Subjects(*(column[rows] for column in self.subjects))
         subject = np.searchsorted(rows, self.subject[cells])
         columns = {name: getattr(self, name)[cells] for name in ("marker", "age", "value")}
-        return replace(self, subjects=subjects, subject=subject, **columns)
+        return replace(self, subjects=self.subjects.take(rows), subject=subject, **columns)
 
     def measured(self) -> "Panel":
         """Return the panel of the subjects who have cells. The others add nothing to a fit."""

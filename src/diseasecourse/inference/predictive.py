@@ -42,7 +42,7 @@ class Predictive:
         values, limits = np.zeros(len(row)), np.zeros((2, structure.n_markers))  # neither is read
         panel = Panel(subjects, row, marker, ages[row], values, structure.family, limits)
         self._batches = Batches(panel, 4 * nodes.weights.shape[-1], cells_per_series=1)
-        self.structure, self._theta, self._inputs = structure, theta, [ages, *nodes]
+        self.structure, self.ages, self.nodes, self._theta = structure, ages, nodes, theta
 
     def mean(self) -> Array:
         """Return the ``[row, marker]`` means, ignoring bounds."""
@@ -74,14 +74,8 @@ class Predictive:
         They are the nodes' weights, the CDF at each node, and the CDF if the series is resilient,
         each ``[row, marker, node]``; the last has one node, and is zero without resilience.
         """
-        kernel = _kernel(self.structure, "parts")
-        parts = self._batches.map(kernel, [self._theta], [*self._inputs, values[..., None]])
+        parts = self._all("parts", values[..., None])
         return [part.astype(float) for part in parts]
-
-    @property
-    def resilient(self) -> Array:
-        """The ``[row, marker, node]`` probability of resilience at each node."""
-        return self._inputs[-1]
 
     def continuous(self) -> "QuantileFunction":
         """Return the quantile functions, from CDFs on grids that close in on the distributions."""
@@ -90,7 +84,7 @@ class Predictive:
         return curve.merged(self._through(grid))
 
     def _rough_curve(self) -> "QuantileFunction":
-        shape = (len(self._inputs[0]), self.structure.n_markers, GRID)
+        shape = (len(self.ages), self.structure.n_markers, GRID)
         curve = self._through(np.broadcast_to(np.sinh(np.linspace(-7.5, 7.5, GRID)), shape))
         return curve.merged(self._through(curve.at_scores(np.linspace(-4.6, 4.6, GRID))))
 
@@ -98,8 +92,11 @@ class Predictive:
         return QuantileFunction.through(grid, self.cdf(grid))
 
     def _run(self, what: _Question, *values: Array) -> Array:
+        return self._all(what, *values)[0]
+
+    def _all(self, what: _Question, *values: Array) -> list[Array]:
         kernel = _kernel(self.structure, what)
-        return self._batches.map(kernel, [self._theta], [*self._inputs, *values])[0]
+        return self._batches.map(kernel, [self._theta], [self.ages, *self.nodes, *values])
 
 
 @dataclass(frozen=True)

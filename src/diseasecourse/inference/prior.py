@@ -22,14 +22,15 @@ class Prior:
     times_exp: Array  # the entry whose exponential multiplies each one in the likelihood, or −1
     product_sd: Array
     df: Array
+    product_weight: Array | float = 1.0
 
     @classmethod
     def of(cls, structure: Structure, panel: Panel) -> Self:
         """Return the prior that the structure chooses for the panel."""
         parameters, shapes = structure.parameters(panel), structure.shapes
-        start, mean, sd, free, product_sd, df = (
+        start, mean, sd, free, product_sd, df, weight = (
             structure.flatten({name: getattr(p, field) for name, p in parameters.items()})
-            for field in ("start", "mean", "sd", "free", "product_sd", "df")
+            for field in ("start", "mean", "sd", "free", "product_sd", "df", "product_weight")
         )
         markers = {
             name: np.indices(shape)[0] if shape[:1] == (structure.n_markers,) else -1
@@ -41,9 +42,8 @@ class Prior:
             for name, p in parameters.items()
         }
         marker, partner = (structure.flatten(named).astype(int) for named in (markers, partners))
-        return cls(
-            start, mean, sd, free.astype(bool), marker, partner, product_sd, np.minimum(df, 1e9)
-        )
+        df = np.minimum(df, 1e9)
+        return cls(start, mean, sd, free.astype(bool), marker, partner, product_sd, df, weight)
 
     def log_density(self, theta: Array) -> float:
         """Return the log density of the straightened coordinates (see below), up to a constant."""
@@ -68,9 +68,10 @@ class Prior:
 
     @property
     def _n_products(self) -> Array:
-        """The number of free entries that each entry's exponential multiplies."""
-        partners = self.times_exp[(self.times_exp >= 0) & self.free]
-        return np.bincount(partners, minlength=len(self.free))
+        """The weighted number of free entries that each entry's exponential multiplies."""
+        products = (self.times_exp >= 0) & self.free
+        weights = (self.product_weight * products)[products]
+        return np.bincount(self.times_exp[products], weights, len(self.free))
 
     def gradient(self, theta: Array) -> Array:
         """Return the gradient of :meth:`log_density`."""

@@ -22,6 +22,10 @@ class WeightedNodes(NamedTuple):
     weights: Array  # [subject, marker, node], summing to one over nodes
     resilient: Array  # [subject, marker, node] probability of resilience given the node
 
+    def take(self, rows: Array) -> "WeightedNodes":
+        """Return the posteriors of the subjects in ``rows``, which may repeat."""
+        return WeightedNodes(*(part[rows] for part in self))
+
 
 class Likelihood(NamedTuple):
     """What the model says of some ``[subject, latent, node]`` latents."""

@@ -32,6 +32,7 @@ class Parameter:
         free: False for entries that stay at their starting value.
         times_exp: A parameter by marker whose exponential multiplies this one in the likelihood.
         product_sd: The standard deviation of a second, zero-mean prior on that product.
+        product_weight: How far the data, and not the prior, fix that product: from 0 to 1.
         df: If finite, the prior is Student's t, of scale ``sd``: firm with an estimate that the
             data leave vague, and yielding to one that they insist on.
     """
@@ -42,6 +43,7 @@ class Parameter:
     free: ArrayLike = True
     times_exp: str | None = None
     product_sd: float = np.inf
+    product_weight: float = 1.0
     df: float = np.inf
 
 

@@ -230,8 +230,9 @@ class ExtendedSigmoidModel(Model[SurvivalFit]):
     """The sigmoid model with log-normal slopes, and the ingredients that improve its forecasts.
 
     *Entry* is a subject's first measurement, so give forecasts the whole history. Someone with
-    no history is forecast as if entering at each age asked for. Onsets here describe only the
-    sigmoid's part of a trajectory: to order markers, prefer :class:`SigmoidModel` or :class:`MEFF`.
+    no history is forecast as if entering at each age asked for (or at the first, in
+    ``probability_ever_worse``). Onsets here describe only the sigmoid's part of a trajectory: to
+    order markers, prefer :class:`SigmoidModel` or :class:`MEFF`.
 
     The fit's summary has ``onset``, ``onset_effect``, ``rate`` (the median slope), ``baseline``,
     ``baseline_effect`` and ``amplitude`` as in :class:`SigmoidModel`, at the mean age of entry;

@@ -85,7 +85,15 @@ class MEFFStructure(Structure):
             "onset": Parameter(onset, mean=0.0, sd=0.7, df=3, times_exp="log_rate"),
             # θ is an effect common to all markers, plus each one's departure from it.
             "common_effect": Parameter(0.0, mean=0.0, sd=1.0),
-            "onset_effect": Parameter(0.0, mean=0.0, sd=0.1, df=3, times_exp="log_rate"),
+            # The prior holds most departures near zero, so together they weigh as one product.
+            "onset_effect": Parameter(
+                0.0,
+                mean=0.0,
+                sd=0.1,
+                df=3,
+                times_exp="log_rate",
+                product_weight=1 / max(self.n_covariates, 1),
+            ),
             "log_rate": Parameter(np.log(rate), mean=0.0, sd=1.0),
             # The second prior is on loadings in logits. It stops a sigmoid from becoming a step.
             "loading": Parameter(
