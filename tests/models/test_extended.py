@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from scipy import integrate, special, stats
 
 import diseasecourse as dc
+from diseasecourse.inference.importance import ImportanceSampling
 from diseasecourse.inference.likelihood import (
     follow_up_log_likelihood,
     projections,
@@ -209,3 +210,12 @@ def test_survival_needs_a_hazard_and_a_measurement(fit, held_out):
         fit.survival(held_out.first_visits(0), at)
     with pytest.raises(dc.DataError, match="no hazard"):
         fit.model.draw(held_out.without_follow_up(), seed=0).survival(held_out, at)
+
+
+def test_no_sick_patients_posterior_rests_on_a_handful_of_draws():
+    cohort = dc.datasets.pbc().with_markers(["log_bili", "albumin", "log_protime"])
+    fit = dc.ExtendedSigmoidModel(calibrated=False).fit(cohort)
+    panel = fit.encoding.panel(cohort.first_visits(2), fit.structure.family)
+    nodes = ImportanceSampling(fit.structure, panel, 1024).posterior(fit.theta)[1]
+    effective = 1 / (nodes.weights[:, 0] ** 2).sum(axis=1)
+    assert np.quantile(effective, 0.02) > 40

@@ -12,6 +12,9 @@ from diseasecourse.inference.panel import Array, Batches, Panel
 from diseasecourse.inference.rule import LikelihoodAt, Part, Sum, WeightedNodes, compiled
 from diseasecourse.inference.structure import Structure
 
+_MAX_TURNS = 6
+_ENOUGH = 0.15  # the effective number of draws, as a share of all
+
 
 class ImportanceSampling:
     """Draws from a widened Gaussian, weighted towards the true posterior.
@@ -32,21 +35,33 @@ class ImportanceSampling:
         return values, WeightedNodes(*nodes)
 
     def _adapted(self, theta: Array, q: Surrogate) -> Surrogate:
-        """Return a better proposal. It moves less where the weights rest on few draws."""
-        n_latents = self.structure.n_latents
-        for turn in (1, 2):  # each with draws of its own, so that none is fitted twice
-            shift, spread, size = self._run(theta, q, "moments", turn=turn)
+        """Return a better proposal.
+
+        Where the weights rest on few draws it moves less, and is given more turns: such a subject's
+        posterior often reaches far beyond the surrogate.
+        """
+        n_latents, rows = self.structure.n_latents, np.arange(self.panel.n_subjects)
+        for turn in range(1, _MAX_TURNS + 1):  # each with draws of its own, so none is fitted twice
+            mean, scale = own = Surrogate(q.mean[rows], q.scale[rows])
+            shift, spread, size = self._run(theta, own, "moments", turn=turn, rows=rows)
             trust = np.nan_to_num(size / (size + n_latents))[:, None, None]
             spread = trust * np.nan_to_num(spread) + (1 - trust) * np.eye(n_latents)
             spread *= 1 + 0.5 / np.sqrt(n_latents)  # weighted draws tend to understate it
-            mean = q.mean + (q.scale @ (trust * np.nan_to_num(shift)[..., None]))[..., 0]
-            q = Surrogate(mean, q.scale @ np.linalg.cholesky(spread))
+            q.mean[rows] = mean + (scale @ (trust * np.nan_to_num(shift)[..., None]))[..., 0]
+            q.scale[rows] = scale @ np.linalg.cholesky(spread)
+            if turn > 1:
+                rows = rows[size < _ENOUGH * self._n_draws]
+            if not len(rows):
+                break
         return q
 
-    def _run(self, theta: Array, q: Surrogate, *parts: Part, turn: int = 0) -> list[Array]:
+    def _run(
+        self, theta: Array, q: Surrogate, *parts: Part, turn: int = 0, rows: Array | None = None
+    ) -> list[Array]:
         draws = _defensive_draws(self._n_draws, self.structure.n_latents, turn)
         kernel = compiled(self.structure, _weighted, *parts)
-        return self._batches.map(kernel, [theta, *draws], [*q, np.linalg.slogdet(q.scale)[1]])
+        log_volume = np.linalg.slogdet(q.scale)[1]
+        return self._batches.map(kernel, [theta, *draws], [*q, log_volume], rows)
 
 
 class SurrogateDraws:
