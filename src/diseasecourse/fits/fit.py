@@ -303,7 +303,7 @@ class Fit:
         Each cell that is observed in ``design`` is drawn afresh, and clipped to its bounds.
         """
         panel = self._scorer.panel(design)
-        check_count("seed", seed, 0, 2**62)
+        check_count("seed", seed, 0, 2**62 - 1)
         everything = joint.joint_distribution(self.structure, self.theta, panel.batch())
         drawn = everything.sample(seed=divmod(int(seed), 2**31)[::-1])
         values = np.empty(len(panel.value))

@@ -83,12 +83,13 @@ class Scorer:
         validation.refuse_first(years.isna(), years, at["subject"], "each forecast needs an age")
         ages = self.encoding.checked_ages(years, at["subject"])
         owner, everyone = history.locate(at["subject"]), self.panel(history)
-        order = np.lexsort([ages, owner])
+        order, structure = np.lexsort([ages, owner]), self.estimator.structure
         for block in self._blocks(np.unique(owner)):
             panel = everyone.take(block)
-            nodes, recent = self.nodes(panel), recent_values(panel)
+            nodes = self.nodes(panel)
+            recent = recent_values(panel) if structure.calibrated else None
             measured = np.isin(np.arange(panel.n_subjects), panel.subject)
-            wanted = order[np.isin(owner[order], block)]
+            wanted = order[slice(*np.searchsorted(owner, [block[0], block[-1] + 1], sorter=order))]
             for rows in self._blocks(wanted, owner[wanted] if whole else None):
                 local = np.searchsorted(block, owner[rows])
                 subjects = panel.subjects.take(local)
@@ -96,14 +97,15 @@ class Scorer:
                 first = ages[rows][np.searchsorted(local, local)] if whole else ages[rows]
                 entry, end = (np.where(measured[local], age, first) for age in subjects[1:3])
                 asked = (
-                    self.estimator.structure,
+                    structure,
                     self.theta,
                     subjects._replace(entry=entry, end=end),
                     nodes.take(local),
                     ages[rows],
                 )
-                calibrated = self.estimator.structure.calibrated
-                predictive = Calibrated(*asked, recent[local]) if calibrated else Predictive(*asked)
+                predictive = (
+                    Predictive(*asked) if recent is None else Calibrated(*asked, recent[local])
+                )
                 yield rows, local, Forecasts(predictive, self.encoding, len(rows))
 
     def by_row_and_marker(
