@@ -6,9 +6,8 @@ import warnings
 from importlib.metadata import version
 from typing import Any
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.errors import ConvergenceWarning, DataError
-from diseasecourse.marker import Marker
 
 # TensorFlow reads these once, when it is imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

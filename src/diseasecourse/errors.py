@@ -1,9 +1,12 @@
-"""What the package raises and warns."""
+"""What the package raises and warns, and the checks on ordinary arguments."""
 
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Real
 from os import PathLike
+
+import numpy as np
 
 
 class DataError(ValueError):
@@ -28,6 +31,20 @@ def about(path: str | PathLike[str]) -> Iterator[None]:
         raise
     except OSError as error:
         raise DataError(f"{path}: It cannot be read ({error.strerror or error}).") from None
+
+
+def check_count(name: str, value: int, least: int, most: int | None = None) -> None:
+    """Refuse an argument that is not a whole number from ``least`` to ``most``, or from it up."""
+    whole = isinstance(value, int | np.integer)
+    if not whole or value < least or (most is not None and value > most):
+        span = "up" if most is None else f"to {most:,}"
+        raise DataError(f"{name} must be a whole number from {least} {span}, not {value!r}.")
+
+
+def check_share(name: str, value: float) -> None:
+    """Refuse an argument that is not a number strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < value < 1:
+        raise DataError(f"{name} must lie between 0 and 1, not {value!r}.")
 
 
 def nearest(name: object, choices: Iterable[str]) -> str | None:

@@ -14,8 +14,7 @@ import pandas as pd
 from scipy import stats
 
 from diseasecourse.cohort import Cohort, rebuilt
-from diseasecourse.errors import DataError
-from diseasecourse.validation import check_count, check_share
+from diseasecourse.errors import DataError, check_count, check_share
 
 __all__ = ["Pool", "linear_sample_size", "simulate_pool"]
 

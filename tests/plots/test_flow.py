@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import matplotlib.pyplot as plt
 
-from diseasecourse.account import Account
+from diseasecourse.cohort.account import Account
 from diseasecourse.plots.flow import exclusions
 
 

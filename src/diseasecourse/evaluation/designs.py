@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from diseasecourse.cohort import Cohort
-from diseasecourse.marker import Marker
+from diseasecourse.cohort import Cohort, Marker
 
 #: The true values of :func:`sigmoid_design`, by the ``parameter`` names of a fit's summary.
 #: ``onset`` has one value for each of the markers a, b and c; the others hold for all three.

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.errors import DataError
-from diseasecourse.marker import Marker
 
 Form = Literal["smooth", "mixture"]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from diseasecourse import validation
+from diseasecourse.cohort import validation
 
 # The middles of 50 equally likely slices, at which a forecast distribution is summarised.
 PROBABILITIES = (np.arange(50) + 0.5) / 50

@@ -26,9 +26,7 @@ _SOURCES = (
     "fits/**/*.py",
     "evaluation/factor_designs.py",
     "evaluation/simulation.py",
-    "cohort.py",
-    "marker.py",
-    "validation.py",
+    "cohort/**/*.py",
 )
 _LIBRARIES = ("numpy", "pandas", "scipy", "tensorflow", "tensorflow-probability")
 _ESTIMATES = ["seed", "parameter", "marker", "truth", "estimate", "lower", "upper"]

@@ -7,12 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from diseasecourse import validation
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker, validation
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.inference.panel import Array, Panel, Subjects
 from diseasecourse.limits import MAX_LEVELS
-from diseasecourse.marker import Marker
 
 _FAR = 1e4  # training standard deviations: past it, single precision soon fails
 

@@ -14,8 +14,8 @@ import tensorflow as tf
 from scipy import special
 from tensorflow_probability import distributions as tfd
 
-from diseasecourse.cohort import Cohort
-from diseasecourse.errors import DataError
+from diseasecourse.cohort import Cohort, Marker
+from diseasecourse.errors import DataError, check_count, check_share
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.fits.scoring import Scorer, crossed, in_order
@@ -27,9 +27,7 @@ from diseasecourse.inference.predictive import Predictive
 from diseasecourse.inference.prior import Prior
 from diseasecourse.inference.rule import WeightedNodes
 from diseasecourse.inference.structure import Structure, copies_of
-from diseasecourse.marker import Marker
 from diseasecourse.markup import without_maths
-from diseasecourse.validation import check_count, check_share
 
 if TYPE_CHECKING:
     from diseasecourse.models.model import Model

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diseasecourse import validation
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, validation
 from diseasecourse.errors import DataError
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecasts import Forecasts

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.errors import ConvergenceWarning, DataError
+from diseasecourse.errors import ConvergenceWarning, DataError, check_count
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.fit import Fit
 from diseasecourse.inference.diagnostics import Diagnostics
@@ -18,7 +18,6 @@ from diseasecourse.inference.engine import Estimator, Method
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.prior import Prior
 from diseasecourse.inference.structure import Structure
-from diseasecourse.validation import check_count
 
 if TYPE_CHECKING:
     from diseasecourse.models.model import Model

@@ -9,7 +9,7 @@ import tensorflow as tf
 from scipy import linalg
 from tensorflow_probability import distributions as tfd
 
-from diseasecourse.errors import DataError
+from diseasecourse.errors import DataError, check_count
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.estimates import Estimate, Units
 from diseasecourse.fits.factor_fit import FactorFit
@@ -18,7 +18,6 @@ from diseasecourse.inference.structure import Parameter, Params, Projection, Str
 from diseasecourse.models.families import Family, Mixture, Ordinal, Smooth, linear, noise_scale
 from diseasecourse.models.model import Model
 from diseasecourse.models.starts import marker_values, residual_correlation, rough_shape
-from diseasecourse.validation import check_count
 
 
 @dataclass(frozen=True)

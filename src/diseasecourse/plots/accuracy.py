@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from diseasecourse.cohort import Marker
 from diseasecourse.errors import DataError
-from diseasecourse.marker import Marker
 from diseasecourse.plots.layout import label, legend, panels, wrapped
 from diseasecourse.plots.theme import GREY, INK, PALETTE, mark_synthetic, method_colours, themed
 

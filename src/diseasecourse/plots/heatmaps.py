@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from diseasecourse.marker import Marker
+from diseasecourse.cohort import Marker
 from diseasecourse.plots.layout import shortened
 from diseasecourse.plots.theme import INK, WIDTH, mark_synthetic, themed
 

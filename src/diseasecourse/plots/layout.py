@@ -9,8 +9,8 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from diseasecourse.cohort import Marker
 from diseasecourse.errors import DataError
-from diseasecourse.marker import Marker
 from diseasecourse.plots.theme import WIDTH
 
 AGE = "Age (years)"

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from diseasecourse.marker import Marker
+from diseasecourse.cohort import Marker
 from diseasecourse.plots.layout import legend, shortened
 from diseasecourse.plots.theme import (
     GREY,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.validation import refuse_first
+from diseasecourse.cohort.validation import refuse_first
 
 OLDEST = 125  # years
 REMEDY = "empty those cells, or list the code in missing, which acts on every column"

@@ -10,15 +10,15 @@ import pandas as pd
 
 import diseasecourse as dc
 from diseasecourse.cohort import Cohort
+from diseasecourse.cohort.validation import refuse_first
 from diseasecourse.data.spreadsheet import read_cohort, read_table
 from diseasecourse.data.spreadsheet.grid import AbsentColumns
 from diseasecourse.data.spreadsheet.table import WORKBOOKS
-from diseasecourse.errors import DataError, about, nearest
+from diseasecourse.errors import DataError, about, check_share, nearest
 from diseasecourse.report.codes import CODES, unbounded
 from diseasecourse.report.columns import named
 from diseasecourse.report.files import saved_reading
 from diseasecourse.report.study import Study
-from diseasecourse.validation import check_share, refuse_first
 
 if TYPE_CHECKING:
     from diseasecourse.fits.fit import Fit

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.limits import MAX_LEVELS
-from diseasecourse.marker import Marker
 from diseasecourse.report.codes import OLDEST, REMEDY, stray_codes
 from diseasecourse.report.trends import trends
 

@@ -8,12 +8,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker
+from diseasecourse.cohort.validation import check_names
 from diseasecourse.data.spreadsheet import read_cohort
 from diseasecourse.data.spreadsheet.ages import Clock
 from diseasecourse.errors import DataError, about, suggest
-from diseasecourse.marker import Marker
-from diseasecourse.validation import check_names
 
 MAX_BYTES = 1_000_000
 _TAG = "tag:yaml.org,2002:"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.data.adni.courses import courses
 from diseasecourse.data.adni.merged import read_merged
 from diseasecourse.data.adni.raw import marker_tables, one_freesurfer_version, read_raw
@@ -23,7 +23,6 @@ from diseasecourse.data.downloads.visits import (
     up_to,
 )
 from diseasecourse.errors import DataError
-from diseasecourse.marker import Marker
 
 MARKERS = (
     Marker("MMSE", "down", bounds=(0, 30), modality="cognition", unit="points"),

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from diseasecourse.account import Account, Action
+from diseasecourse.cohort.account import Account, Action
 
 
 class Ledger:

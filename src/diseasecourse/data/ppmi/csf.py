@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from diseasecourse.cohort import Marker
 from diseasecourse.data.downloads.layout import plain
 from diseasecourse.data.downloads.table import Table
 from diseasecourse.data.ppmi.instruments import Measured, visit_rows
-from diseasecourse.marker import Marker
 
 
 def spinal_fluid(table: Table, tau_worsens: Literal["up", "down"]) -> Measured:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from diseasecourse.cohort import Marker
 from diseasecourse.data.downloads.table import Table
 from diseasecourse.data.ppmi.subjects import any_flag
-from diseasecourse.marker import Marker
 
 Measured = tuple[pd.DataFrame, list[Marker]]
 

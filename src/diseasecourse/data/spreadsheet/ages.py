@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import pandas as pd
 
-from diseasecourse import validation
+from diseasecourse.cohort import validation
 from diseasecourse.data.dates import DAYS_A_YEAR, YEAR
 from diseasecourse.data.spreadsheet.cleaning import Kind
 from diseasecourse.errors import DataError

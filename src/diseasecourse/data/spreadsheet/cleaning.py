@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from diseasecourse.account import Account
+from diseasecourse.cohort.account import Account
 from diseasecourse.data.spreadsheet import dates, words
 from diseasecourse.data.spreadsheet.column import Column
 from diseasecourse.data.spreadsheet.numbers import Numerals, file_marks

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Literal
 
-from diseasecourse import validation
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker, validation
 from diseasecourse.data.spreadsheet.ages import Clock
 from diseasecourse.data.spreadsheet.cleaning import Kind
 from diseasecourse.data.spreadsheet.table import read_table
 from diseasecourse.errors import DataError, about
-from diseasecourse.marker import Marker
 
 
 def read_cohort(

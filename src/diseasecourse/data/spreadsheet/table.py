@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from diseasecourse.account import Account
+from diseasecourse.cohort.account import Account
 from diseasecourse.data.spreadsheet.cleaning import Cleaner, Kind
 from diseasecourse.data.spreadsheet.column import Column
 from diseasecourse.data.spreadsheet.delimited import read_delimited

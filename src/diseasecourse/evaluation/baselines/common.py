@@ -7,11 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from diseasecourse import validation
-from diseasecourse.cohort import Cohort
-from diseasecourse.errors import DataError
-from diseasecourse.marker import Marker
-from diseasecourse.validation import check_share
+from diseasecourse.cohort import Cohort, Marker, validation
+from diseasecourse.errors import DataError, check_share
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import ndtri
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.errors import ConvergenceWarning, DataError
+from diseasecourse.errors import ConvergenceWarning, DataError, check_share
 from diseasecourse.evaluation.baselines.common import (
     Baseline,
     BaselineFit,
@@ -18,7 +18,6 @@ from diseasecourse.evaluation.baselines.common import (
     Rows,
     observed,
 )
-from diseasecourse.validation import check_share
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import expit
 
-from diseasecourse import validation
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, validation
 from diseasecourse.errors import DataError
 from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows, observed
 

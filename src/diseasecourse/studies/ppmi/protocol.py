@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.data.downloads.layout import Layout
 from diseasecourse.data.ppmi import GROUPS
-from diseasecourse.marker import Marker
 from diseasecourse.models.meff import MEFF
 
 MOTOR, AUTONOMIC, COGNITIVE = "Motor", "Autonomic", "Cognitive"

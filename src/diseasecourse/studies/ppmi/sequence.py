@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from diseasecourse.marker import Marker
+from diseasecourse.cohort import Marker
 from diseasecourse.studies.ppmi.protocol import COGNITIVE, domains
 
 _EARLIEST = ["NP3BRADY", "NP3FACXP"]

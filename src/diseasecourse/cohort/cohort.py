@@ -8,13 +8,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from diseasecourse import assembly, validation
-from diseasecourse.account import Account
-from diseasecourse.errors import DataError, suggest
-from diseasecourse.marker import Marker
+from diseasecourse.cohort import assembly, validation
+from diseasecourse.cohort.account import Account
+from diseasecourse.cohort.marker import Marker
+from diseasecourse.errors import DataError, check_count, suggest
 from diseasecourse.markup import without_maths
-
-__all__ = ["Cohort", "Marker"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -250,7 +248,7 @@ class Cohort:
         Every subject stays, with their covariates. ``end`` and ``event`` lie in the future, so
         they are hidden, as is a baseline covariate that was first recorded at a later visit.
         """
-        validation.check_count("The number of visits", n, 0)
+        check_count("The number of visits", n, 0)
         later = self._first_known.reindex(columns=self.covariates).to_numpy(float) >= max(n, 1)
         known = self._covariates.mask(later) if later.any() else self._covariates
         past = self.with_visits(self._visit_number() < n)

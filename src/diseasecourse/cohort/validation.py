@@ -1,18 +1,17 @@
-"""Checks on a user's arguments, and on columns, which become numbers that a model can trust.
+"""Checks on a cohort's names, and on its columns, which become numbers that a model can trust.
 
 A column comes with the subject of each of its rows, so that a refusal can say where the fault lies.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
+from diseasecourse.cohort.marker import Marker
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.limits import MAX_MARKERS
-from diseasecourse.marker import Marker
 
 
 def names(given: Iterable[str] | None) -> list[str]:
@@ -25,20 +24,6 @@ def names(given: Iterable[str] | None) -> list[str]:
 def marker_list(given: Iterable[Marker]) -> tuple[Marker, ...]:
     """Return markers as a tuple. One marker alone also does."""
     return tuple(given) if isinstance(given, Iterable) else (given,)
-
-
-def check_count(name: str, value: int, least: int, most: int | None = None) -> None:
-    """Refuse an argument that is not a whole number from ``least`` to ``most``, or from it up."""
-    whole = isinstance(value, int | np.integer)
-    if not whole or value < least or (most is not None and value > most):
-        span = "up" if most is None else f"to {most:,}"
-        raise DataError(f"{name} must be a whole number from {least} {span}, not {value!r}.")
-
-
-def check_share(name: str, value: float) -> None:
-    """Refuse an argument that is not a number strictly between 0 and 1."""
-    if not isinstance(value, Real) or not 0 < value < 1:
-        raise DataError(f"{name} must lie between 0 and 1, not {value!r}.")
 
 
 def check_names(markers: Sequence[Marker], others: Sequence[str]) -> None:

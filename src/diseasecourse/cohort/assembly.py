@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from diseasecourse import validation
+from diseasecourse.cohort import validation
+from diseasecourse.cohort.validation import refuse_first
 from diseasecourse.errors import DataError
 from diseasecourse.limits import check_subjects
-from diseasecourse.validation import refuse_first
 
 
 def identified(frame: pd.DataFrame, subject: str) -> pd.DataFrame:
