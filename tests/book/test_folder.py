@@ -1,11 +1,15 @@
+import errno
+from pathlib import Path
+
 import pytest
 
 from diseasecourse import DataError
+from diseasecourse.book.build import SITE
 from diseasecourse.book.folder import claimed
 
 
 def publish(out, *names):
-    with claimed(out) as folder:
+    with claimed(out, SITE) as folder:
         for name in names:
             (folder.work / "site" / name).parent.mkdir(parents=True, exist_ok=True)
             (folder.work / "site" / name).write_text("built")
@@ -51,7 +55,7 @@ def test_an_existing_gitignore_is_kept(tmp_path):
 
 
 def test_two_builds_cannot_share_a_folder(tmp_path):
-    with claimed(tmp_path), pytest.raises(DataError, match="Another build"):
+    with claimed(tmp_path, SITE), pytest.raises(DataError, match="Another build"):
         publish(tmp_path, "index.html")
 
 
@@ -59,3 +63,30 @@ def test_a_file_is_no_output_folder(tmp_path):
     (tmp_path / "file").write_text("mine")
     with pytest.raises(DataError, match="Cannot write"):
         publish(tmp_path / "file", "index.html")
+
+
+def test_a_manifest_without_checksums_still_names_the_sites_own_files(tmp_path):
+    publish(tmp_path, "index.html", "old.html")
+    (tmp_path / SITE.manifest).write_text('["index.html", "old.html"]')
+    publish(tmp_path, "index.html")
+    assert files(tmp_path / "html") == {"index.html"}
+
+
+def test_a_site_may_lie_on_another_disk(tmp_path, monkeypatch):
+    def across_disks(source, target):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    monkeypatch.setattr(Path, "replace", across_disks)
+    publish(tmp_path, "index.html", "old.html")
+    publish(tmp_path, "index.html")
+    assert files(tmp_path / "html") == {"index.html"}
+
+
+def test_a_users_folder_in_the_place_of_an_old_page_is_kept(tmp_path):
+    publish(tmp_path, "index.html", "notes")
+    (tmp_path / "html/notes").unlink()
+    (tmp_path / "html/notes").mkdir()
+    (tmp_path / "html/notes/thesis.txt").write_text("mine")
+    with pytest.raises(DataError, match="not written by this command"):
+        publish(tmp_path, "index.html")
+    assert (tmp_path / "html/notes/thesis.txt").read_text() == "mine"

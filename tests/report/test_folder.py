@@ -3,14 +3,17 @@ from pathlib import Path
 import pytest
 
 from diseasecourse import DataError
-from diseasecourse.report.folder import staged
+from diseasecourse.book.folder import claimed
+from diseasecourse.report.build import REPORT
 
 
 def write(folder, text, names=("report.html", "tables/markers.csv", "fits/meff.npz")):
-    with staged(folder) as draft:
+    with claimed(folder, REPORT) as held:
+        draft = held.work / "new"
         for name in names:
-            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_text(text)
+        held.publish(draft)
 
 
 def contents(folder):
@@ -31,7 +34,7 @@ def test_a_file_that_the_user_wrote_or_edited_stops_the_run_at_once(tmp_path, ea
     if earlier:
         write(tmp_path, "old")
     (tmp_path / "report.html").write_text("mine")
-    with pytest.raises(DataError, match=message), staged(tmp_path):
+    with pytest.raises(DataError, match=message), claimed(tmp_path, REPORT):
         pytest.fail("the work began")
     assert (tmp_path / "report.html").read_text() == "mine"
 
@@ -62,5 +65,5 @@ def test_in_a_shared_folder_git_ignores_only_the_report(tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    with staged(tmp_path), pytest.raises(DataError, match="Another report"):
+    with claimed(tmp_path, REPORT), pytest.raises(DataError, match="Another report"):
         write(tmp_path, "second")

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from diseasecourse.book.contents import Book
-from diseasecourse.book.folder import claimed
+from diseasecourse.book.folder import Output, claimed
 from diseasecourse.book.render import render
 from diseasecourse.book.runs import Report, committed_run, paquid_problem, run_chapters
 from diseasecourse.book.settings import Settings, read_study
 from diseasecourse.errors import DataError
+
+SITE = Output("build", ".diseasecourse/site.json", ("index.html",), site="html")
 
 
 def build(book: Book, settings: Settings, report: Report = print) -> Path:
@@ -26,10 +28,10 @@ def build(book: Book, settings: Settings, report: Report = print) -> Path:
         committed = {page for page in chapters if page.needs_paquid}
     runs = {page: committed_run(page) for page in committed}
 
-    with claimed(settings.out) as folder:
+    with claimed(settings.out, SITE) as folder:
         pending = [page for page in chapters if page not in committed]
         run_chapters(book, pending, settings, folder.work, report, runs.__setitem__)
         report("Rendering")
         in_order = {page: runs[page] for page in chapters}
         folder.publish(render(book, in_order, committed, settings, folder.work, report))
-    return folder.site / "index.html"
+    return folder.published / "index.html"

@@ -1,16 +1,18 @@
 """From a study file to a report."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from diseasecourse.book.folder import Output, claimed
 from diseasecourse.errors import about
 from diseasecourse.report.codes import refuse_codes
-from diseasecourse.report.files import NOTEBOOK, PAGE, seen_from
-from diseasecourse.report.folder import staged
+from diseasecourse.report.files import FILES, NOTEBOOK, PAGE, seen_from
 from diseasecourse.report.plan import NAMES, make_plan
 from diseasecourse.report.study import Study
 
 TEMPLATE = Path(__file__).with_name("notebook.md")
+REPORT = Output("report", ".diseasecourse-report/checksums.json", FILES)
 
 
 def write_report(study_file: Path, out: Path | None, say: Callable[[str], None]) -> Path:
@@ -31,13 +33,17 @@ def write_report(study_file: Path, out: Path | None, say: Callable[[str], None])
         refuse_codes(cohort)
     plan = make_plan(cohort, study.models)
     folder = (out or study_file.with_name(f"{study_file.stem}_report")).resolve()
-    with staged(folder) as draft:
+    with claimed(folder, REPORT) as held:
         say(f"Read {cohort.n_visits:,} visits of {cohort.n_subjects:,} subjects.")
         for caution in plan.cautions:
             say(f"Warning: {caution}")
         if plan.markers:
             say(f"Fitting and testing: {', '.join(NAMES[key] for key in plan.markers)}.")
+        draft = held.work / "new"
+        draft.mkdir()
         _run_notebook(study_file.absolute(), folder, draft, f"Disease course: {study.source}")
+        held.publish(draft)
+        shutil.rmtree(held.work, ignore_errors=True)
     return folder / PAGE
 
 
