@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort, Marker, validation
+from diseasecourse.cohort.covariates import CovariateEncoder, CovariateScale
+from diseasecourse.cohort.scaling import standardisation as _standardisation
+from diseasecourse.cohort.scaling import standardised as _standardised
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.inference.panel import Array, Panel, Subjects
 from diseasecourse.limits import MAX_LEVELS
-
-_FAR = 1e4  # training standard deviations: past it, single precision soon fails
 
 
 @dataclass(frozen=True)
@@ -96,30 +97,6 @@ class MarkerScale:
 
 
 @dataclass(frozen=True)
-class CovariateScale:
-    """One standardised column of the design: a number, or the indicator of a category.
-
-    Attributes:
-        name: The covariate.
-        centre: The column's training mean.
-        scale: Its training standard deviation.
-        fill: What a missing value becomes: the mean, or the indicator's value at the mode.
-        category: The category that it indicates, if any.
-    """
-
-    name: str
-    centre: float
-    scale: float
-    fill: float
-    category: str | None = None
-
-    @property
-    def label(self) -> str:
-        """The column's name in tables, such as ``sex=m``."""
-        return self.name if self.category is None else f"{self.name}={self.category}"
-
-
-@dataclass(frozen=True)
 class Encoding:
     """Everything that a fit knows of its training data, apart from its parameters.
 
@@ -146,36 +123,13 @@ class Encoding:
         # Rows and subjects with no measurement must not move the scales, and with them the priors.
         measured = frame[frame[cohort.marker_names].notna().any(axis=1)]
         ages = np.sort(measured["age"].to_numpy())
-        covariates, categories = [], {}
-        for name, everyone in sorted(cohort.covariate_values.items(), key=lambda item: item[0]):
-            column = everyone[everyone.index.isin(measured["subject"])]
-            known = column.dropna()
-            if known.empty:
-                raise DataError(
-                    f"Covariate {name!r} is never observed; "
-                    "leave it out with cohort.with_covariates(...)."
-                )
-            if column.dtype != object:
-                centre, scale = _standardisation(known.to_numpy())
-                covariates.append(CovariateScale(name, centre, scale, centre))
-                continue
-            categories[name] = tuple(sorted(set(everyone.dropna())))
-            if len(categories[name]) > MAX_LEVELS:
-                raise DataError(
-                    f"Covariate {name!r} has {len(categories[name]):,} categories, past the limit "
-                    f"of {MAX_LEVELS}; group them, or leave it out."
-                )
-            mode = known.mode().iloc[0]
-            for category in categories[name][1:]:
-                centre, scale = _standardisation((column.fillna(mode) == category).to_numpy(float))
-                fill = float(category == mode)
-                covariates.append(CovariateScale(name, centre, scale, fill, category))
+        coding = CovariateEncoder.for_model(cohort, measured["subject"])
         follow_up = cohort.follow_up
         return cls(
             markers,
             tuple(cohort.marker_names),
-            tuple(covariates),
-            categories,
+            coding.columns,
+            coding.categories,
             *_standardisation(ages),
             (float(np.floor(ages[0])), float(np.ceil(ages[-1]))),
             follow_up is not None and bool(follow_up["event"].sum() > 0),
@@ -244,31 +198,7 @@ class Encoding:
         return Panel(subjects, *cells, family, limits.T.astype(np.float32))
 
     def _design(self, cohort: Cohort) -> Array:
-        table = cohort.covariate_values
-        ids = table.index.to_series()
-        for name in {scale.name for scale in self.covariates} - set(table):
-            raise DataError(
-                f"The fit uses the covariate {name!r}, which this cohort lacks. "
-                "Add it, leaving it empty where it is unknown."
-            )
-        for name, known in self.categories.items():
-            if name in table:
-                table[name] = column = validation.covariate(table[name].astype("category"), ids)
-                complaint = f"the fit knows only the categories {', '.join(map(repr, known))}"
-                validation.refuse_first(
-                    column.notna() & ~column.isin(known), column, ids, complaint
-                )
-        design = np.zeros((len(table), len(self.covariates)), np.float32)
-        for index, scale in enumerate(self.covariates):
-            column = table[scale.name]
-            if scale.category is None:
-                values = validation.numbers(column, ids)
-            else:
-                values = (column == scale.category).astype(float).where(column.notna())
-            design[:, index] = _standardised(
-                values.fillna(scale.fill), scale.centre, scale.scale, ids
-            )
-        return design
+        return CovariateEncoder(self.covariates, self.categories).encode(cohort).astype(np.float32)
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as JSON types."""
@@ -306,15 +236,3 @@ def _lattice(values: Array) -> tuple[float, float]:
     if n_steps > min(1000, len(values)) or np.abs(places - places.round()).max() > 1e-6:
         return 0.0, 0.0
     return float(span / n_steps), float(distinct[0] % (span / n_steps))
-
-
-def _standardised(column: pd.Series, centre: float, scale: float, subjects: pd.Series) -> Array:
-    values = (column - centre) / scale
-    complaint = "that is far beyond anything in training; check its units"
-    validation.refuse_first(values.abs() > _FAR, column, subjects, complaint)
-    return np.asarray(values)
-
-
-def _standardisation(values: Array) -> tuple[float, float]:
-    constant = np.ptp(values) <= 1e-12 * np.abs(values).max()  # equal but for rounding
-    return float(values.mean()), 1.0 if constant else float(values.std())

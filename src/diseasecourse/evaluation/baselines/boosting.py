@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Covariates, Rows
+from diseasecourse.cohort.covariates import CovariateEncoder
+from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows
 
 MIN_EXAMPLES = 40  # twice the smallest leaf: with fewer, no tree can split
 
@@ -34,7 +35,9 @@ class GradientBoosting(Baseline):
     max_visits: int = 6
 
     def _fit(self, cohort: Cohort, seed: int) -> BaselineFit:
-        return _BoostingFit(cohort.markers, self, cohort, Covariates.learn(cohort), seed)
+        return _BoostingFit(
+            cohort.markers, self, cohort, CovariateEncoder.for_baseline(cohort), seed
+        )
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class _Visits:
 class _BoostingFit(BaselineFit):
     settings: GradientBoosting
     training: Cohort
-    covariates: Covariates
+    covariates: CovariateEncoder
     seed: int
     _grown: dict[tuple[str, int], Any] = field(default_factory=dict, repr=False)
 

@@ -1,4 +1,4 @@
-"""What every baseline shares: checking the request, coding covariates, and the tidy reply."""
+"""What every baseline shares: checking the request, and the tidy reply."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -34,41 +34,6 @@ def observed(cohort: Cohort, marker: str) -> tuple[Rows, np.ndarray]:
     frame = cohort.with_markers([marker]).to_frame().dropna(subset=[marker])
     rows = Rows(cohort.locate(frame["subject"]), frame["age"].to_numpy(float))
     return rows, frame[marker].to_numpy(float)
-
-
-@dataclass(frozen=True)
-class Covariates:
-    """Codes covariates as numbers. A missing or unseen value takes the training mean or mode."""
-
-    means: dict[str, float]
-    levels: dict[str, list[str]]  # commonest first
-
-    @classmethod
-    def learn(cls, cohort: Cohort) -> Self:
-        """Return the coding of a training cohort's covariates."""
-        table = cohort.covariate_values.dropna(axis=1, how="all")
-        numeric = table.select_dtypes("number")
-        levels = {
-            name: list(column.value_counts().sort_index().sort_values(**_COMMONEST).index)
-            for name, column in table.drop(columns=numeric.columns).items()
-        }
-        return cls(numeric.mean().to_dict(), levels)
-
-    def encode(self, cohort: Cohort) -> np.ndarray:
-        """Return [subject, column]: centred numbers, then an indicator for each rarer level."""
-        table = cohort.with_covariates([*self.means, *self.levels]).covariate_values
-        subjects = table.index.to_series()
-        columns = [
-            (validation.numbers(table[name], subjects) - mean).fillna(0)
-            for name, mean in self.means.items()
-        ]
-        for name, levels in self.levels.items():
-            labels = validation.categories(table[name])
-            columns += [labels == level for level in levels[1:]]
-        return np.array(columns, dtype=float).reshape(len(columns), len(table)).T
-
-
-_COMMONEST = {"ascending": False, "kind": "stable"}
 
 
 @dataclass(frozen=True)

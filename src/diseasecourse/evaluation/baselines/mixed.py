@@ -10,14 +10,9 @@ from scipy.optimize import minimize
 from scipy.special import ndtri
 
 from diseasecourse.cohort import Cohort
+from diseasecourse.cohort.covariates import CovariateEncoder
 from diseasecourse.errors import ConvergenceWarning, DataError, check_share
-from diseasecourse.evaluation.baselines.common import (
-    Baseline,
-    BaselineFit,
-    Covariates,
-    Rows,
-    observed,
-)
+from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows, observed
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,7 @@ class MixedModel(Baseline):
     """
 
     def _fit(self, cohort: Cohort, seed: int) -> "MixedModelFit":
-        covariates = Covariates.learn(cohort)
+        covariates = CovariateEncoder.for_baseline(cohort)
         x = covariates.encode(cohort)
         estimates = {m: _estimate(m, x, *observed(cohort, m)) for m in cohort.marker_names}
         return MixedModelFit(cohort.markers, covariates, estimates)
@@ -70,7 +65,7 @@ class Estimates:
 class MixedModelFit(BaselineFit):
     """A fitted :class:`MixedModel`."""
 
-    covariates: Covariates
+    covariates: CovariateEncoder
     estimates: dict[str, Estimates]
 
     def _predictive(self, marker: str, history: Cohort, at: Rows) -> tuple[np.ndarray, np.ndarray]:
