@@ -6,7 +6,7 @@ import pytest
 
 from diseasecourse.errors import DataError
 from diseasecourse.evaluation import simulation
-from diseasecourse.evaluation.simulation import Setting, Study, run_study
+from diseasecourse.evaluation.simulation import Setting, SimulationStudy, run_study
 
 LONE = Setting(n_subjects=1, missing=0.95)  # some marker is never seen, so the fit is refused
 
@@ -70,7 +70,7 @@ def test_one_cohort_recovers_table_1():
 
 def test_summaries_match_a_calculation_by_hand():
     estimate = np.array([1.0, 3.5])
-    study = Study(
+    study = SimulationStudy(
         replicates=pd.DataFrame({"seed": [0, 1, 2], "outcome": ["converged"] * 2 + ["error"]}),
         estimates=pd.DataFrame({"seed": [0, 1], "estimate": estimate}).assign(
             parameter="rate", marker="A1", truth=2.0, lower=estimate - 1.2, upper=estimate + 1.2

@@ -6,7 +6,7 @@ from diseasecourse import DataError
 from diseasecourse.cli import app
 from diseasecourse.report.codes import refuse_codes, stray_codes
 from diseasecourse.report.plan import make_plan
-from diseasecourse.report.study import Study
+from diseasecourse.report.study import StudyFile
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_listing_the_code_or_bounding_the_marker_settles_it(study_file, visits):
 
     def highest(bounds, **changes):
         markers = {"score": {"worsens": "down", "bounds": bounds}}
-        cohort = Study.load(study_file(frame, markers=markers, **changes)).read()
+        cohort = StudyFile.load(study_file(frame, markers=markers, **changes)).read()
         refuse_codes(cohort)
         return cohort.to_frame()["score"].max()
 
@@ -56,7 +56,7 @@ def test_listing_the_code_or_bounding_the_marker_settles_it(study_file, visits):
 def test_a_covariate_with_a_code_is_left_out_and_months_are_pointed_out(study_file, visits):
     smoker = (visits["sex"] == "m").astype(int).mask(visits["ID"] == "S03", 9)
     frame = visits.assign(smoker=smoker, age=12 * visits["age"])
-    plan = make_plan(Study.load(study_file(frame, covariates=["sex", "smoker"])).read())
+    plan = make_plan(StudyFile.load(study_file(frame, covariates=["sex", "smoker"])).read())
     assert plan.cohort.covariates == ["sex"]
     assert "Ages are taken to be in years" in plan.cautions[0]
     assert "'smoker' is left out: its 9 looks like a code" in plan.cautions[1]
@@ -68,4 +68,4 @@ def test_a_code_for_the_age_at_baseline_is_refused(study_file, visits):
     )
     study = study_file(frame, age=None, baseline_age="entry", elapsed="t", elapsed_unit="years")
     with pytest.raises(DataError, match=r"999\.0 for subject 'S03'"):
-        refuse_codes(Study.load(study).read())
+        refuse_codes(StudyFile.load(study).read())

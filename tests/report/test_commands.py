@@ -17,7 +17,7 @@ from diseasecourse.cli import app
 from diseasecourse.errors import BuildError
 from diseasecourse.report.analysis import N_REPLICATES, replicate
 from diseasecourse.report.files import FILES
-from diseasecourse.report.study import Study
+from diseasecourse.report.study import StudyFile
 
 SCORE, GRADE = "<script>alert(1)</script> $x^{$", '=HYPERLINK("a") {{ 7*7 }}'
 SEX, ID, SOURCE = "it's *b* `c` {d}", "Code #", "</title><img src=x onerror=alert(1)>"
@@ -89,7 +89,7 @@ def test_the_extended_model_saw_the_end_of_follow_up(report):
 
 
 def test_each_replicate_fills_the_measured_cells_afresh(report):
-    cohort = Study.load(report.parent / "study.yml").read()
+    cohort = StudyFile.load(report.parent / "study.yml").read()
     drawn = replicate(dc.load(report / "fits/meff.npz"), cohort, seed=0)
     key = ["subject", "age", "marker"]
     values = drawn.pivot(index=key, columns="draw", values="value")

@@ -4,7 +4,7 @@ import yaml
 from typer.testing import CliRunner
 
 from diseasecourse.cli import app
-from diseasecourse.report.study import Study
+from diseasecourse.report.study import StudyFile
 
 
 def init(tmp_path, frame):
@@ -15,7 +15,7 @@ def init(tmp_path, frame):
 
 def drafted(tmp_path, frame):
     assert init(tmp_path, frame).exit_code == 0
-    return Study.load(tmp_path / "studies/a.yml")
+    return StudyFile.load(tmp_path / "studies/a.yml")
 
 
 def test_the_draft_reads_its_table_and_takes_no_outcome_for_a_covariate(tmp_path, visits):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import diseasecourse as dc
-from diseasecourse.report.study import MarkerEntry, Study
+from diseasecourse.report.study import MarkerEntry, StudyFile
 
 HEAD = "data: visits.csv\nsubject: ID\nage: age\n"
 MARKERS = "markers:\n  score: {worsens: down}\n"
@@ -14,17 +14,17 @@ MARKERS = "markers:\n  score: {worsens: down}\n"
 
 def load(tmp_path, text, encoding="utf-8"):
     (tmp_path / "study.yml").write_text(text, encoding=encoding)
-    return Study.load(tmp_path / "study.yml")
+    return StudyFile.load(tmp_path / "study.yml")
 
 
 def test_the_file_takes_every_argument_of_the_reader_and_the_page_lists_them():
     arguments = set(inspect.signature(dc.read_cohort).parameters) - {"path"}
-    assert set(Study.model_fields) == arguments | {"data", "models", "folds", "seed"}
+    assert set(StudyFile.model_fields) == arguments | {"data", "models", "folds", "seed"}
     assert set(MarkerEntry.model_fields) == {field.name for field in fields(dc.Marker)} - {"name"}
     page = (Path(__file__).parents[2] / "book/your_own_cohort.md").read_text("utf-8")
     first_cells = "".join(re.findall(r"(?m)^\|([^|]*)\|", page))
     assert not [
-        k for k in Study.model_fields | MarkerEntry.model_fields if f"`{k}`" not in first_cells
+        k for k in StudyFile.model_fields | MarkerEntry.model_fields if f"`{k}`" not in first_cells
     ]
 
 

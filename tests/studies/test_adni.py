@@ -145,7 +145,10 @@ def test_findings_from_known_errors():
     }
     assert found == pytest.approx(expected, nan_ok=True) and found.keys() <= catalogue().keys()
     assert prediction.history_gain(cells) == -0.75
-    assert prediction.standing(tests) == (["Global sigmoid", "Subject's line"], ["Another model"])
+    assert prediction.wins_and_losses(tests) == (
+        ["Global sigmoid", "Subject's line"],
+        ["Another model"],
+    )
     ahead = cells.assign(month=12 + 12 * cells["history"])
     lead = prediction.horizon_findings(ahead, tests, benchmarks)["adni-horizon-lead"]
     assert lead == pytest.approx((4 - 1) - (14 / 3 - 4))

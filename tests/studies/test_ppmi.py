@@ -82,7 +82,7 @@ def test_scores_are_signed_so_that_higher_is_worse():
 def test_strength_leaves_out_the_diagonal(cohort):
     names = ["SCAU1", "SCAU2", "MCATOT"]
     table = pd.DataFrame([[1, 0.9, -0.2], [0.9, 1, 0.4], [-0.2, 0.4, 1]], names, names)
-    found = scores.strength({"r": table}, cohort.with_markers(names)).loc["r"]
+    found = scores.mean_correlation({"r": table}, cohort.with_markers(names)).loc["r"]
     assert found.to_dict() == pytest.approx({"all": 0.5, "within": 0.9, "between": 0.3})
 
 
@@ -113,8 +113,8 @@ def test_all_kinds_of_score_are_judged_on_the_same_subjects():
 def test_improvement_counts_only_markers_that_could_be_judged():
     rows = [[0.2, 0.3, 0.1], [0.2, 0.1, -0.3], [0.2, 0.2, 0.1], [0.1, 0.2, 0.1], [np.nan] * 3]
     table = pd.DataFrame(rows, columns=[OBSERVED, FITTED, SHIFTS])
-    assert scores.improved(table).to_dict() == {FITTED: 0.5, SHIFTS: 0.25, "Either": 0.75}
-    assert scores.improved(table.tail(1)).isna().all()
+    assert scores.share_improved(table).to_dict() == {FITTED: 0.5, SHIFTS: 0.25, "Either": 0.75}
+    assert scores.share_improved(table.tail(1)).isna().all()
 
 
 def test_permuting_keeps_each_series_and_cuts_the_links(cohort):

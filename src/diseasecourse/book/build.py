@@ -5,14 +5,14 @@ from pathlib import Path
 from diseasecourse.book.contents import Book
 from diseasecourse.book.folder import Output, claimed
 from diseasecourse.book.render import render
-from diseasecourse.book.runs import Report, committed_run, paquid_problem, run_chapters
+from diseasecourse.book.runs import Progress, committed_run, paquid_problem, run_chapters
 from diseasecourse.book.settings import Settings, read_study
 from diseasecourse.errors import DataError
 
 SITE = Output("build", ".diseasecourse/site.json", ("index.html",), site="html")
 
 
-def build(book: Book, settings: Settings, report: Report = print) -> Path:
+def build(book: Book, settings: Settings, report: Progress = print) -> Path:
     """Return the front page of the site. A build that fails leaves an earlier site whole."""
     for page in book.pages(settings.only):
         if not page.markdown.exists():

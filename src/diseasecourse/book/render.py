@@ -18,7 +18,7 @@ from diseasecourse.book import notebooks, record
 from diseasecourse.book.contents import Book, Page
 from diseasecourse.book.display import literal
 from diseasecourse.book.execute import contained_environment, uncoloured
-from diseasecourse.book.runs import Report
+from diseasecourse.book.runs import Progress
 from diseasecourse.book.settings import Settings
 from diseasecourse.book.students import student_copy
 from diseasecourse.errors import BuildError
@@ -47,7 +47,7 @@ def render(
     committed: set[Page],
     settings: Settings,
     work: Path,
-    report: Report,
+    report: Progress,
 ) -> Path:
     """Return the folder under ``work`` that holds the rendered site.
 
@@ -129,7 +129,7 @@ def _config(book: Book, settings: Settings) -> dict[str, Any]:
     return config
 
 
-def _jupyter_book(source: Path, work: Path, partial: bool, report: Report) -> None:
+def _jupyter_book(source: Path, work: Path, partial: bool, report: Progress) -> None:
     """Render with warnings as errors. Part of the book may refer to the rest of it."""
     program = "from jupyter_book.cli.main import main; main()"
     command = [sys.executable, "-X", "utf8", "-c", program, "build", str(source), "-n", "-q"]

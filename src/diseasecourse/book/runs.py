@@ -18,7 +18,7 @@ from diseasecourse.book.execute import contained_environment, describe_cell, exe
 from diseasecourse.book.settings import Settings
 from diseasecourse.errors import BuildError, DataError
 
-Report = Callable[[str], None]
+Progress = Callable[[str], None]
 
 
 def paquid_problem(chapters: Sequence[Page]) -> str:
@@ -55,7 +55,7 @@ def run_chapters(
     chapters: Sequence[Page],
     settings: Settings,
     work: Path,
-    report: Report,
+    report: Progress,
     keep: Callable[[Page, NotebookNode], None],
 ) -> None:
     """Run each chapter and pass it to ``keep``. One that fails does not stop the others."""

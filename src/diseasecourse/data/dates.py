@@ -15,7 +15,7 @@ _EITHER_ORDER = r"\d\d?[/.-] ?\d\d?[/.-] ?\d{4}"
 
 
 @dataclass(frozen=True)
-class Readings:
+class DateReadings:
     """Texts read as dates in both orders, which differ only for those such as 03/04/2020.
 
     Other text is NaT. Times of day are ignored, and a month alone means its 15th day.

@@ -59,7 +59,7 @@ class Setting:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class SimulationStudy:
     """The replicates of one setting.
 
     Attributes:
@@ -119,7 +119,7 @@ def run_study(
     cache: str | os.PathLike[str] | None = None,
     n_jobs: int = 1,
     scheduler: str | None = None,
-) -> Study:
+) -> SimulationStudy:
     """Return a replicate for each seed, which decides its cohort and any random start.
 
     Args:
@@ -138,7 +138,7 @@ def run_study(
         scheduler=scheduler,
         description="Replicates",
     )
-    return Study(
+    return SimulationStudy(
         replicates=pd.DataFrame([facts for facts, _ in results], columns=_REPLICATES),
         estimates=pd.DataFrame([row for _, rows in results for row in rows], columns=_ESTIMATES),
     )

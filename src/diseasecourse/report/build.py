@@ -9,7 +9,7 @@ from diseasecourse.errors import about
 from diseasecourse.report.codes import refuse_codes
 from diseasecourse.report.files import FILES, NOTEBOOK, PAGE, seen_from
 from diseasecourse.report.plan import NAMES, make_plan
-from diseasecourse.report.study import Study
+from diseasecourse.report.study import StudyFile
 
 TEMPLATE = Path(__file__).with_name("notebook.md")
 REPORT = Output("report", ".diseasecourse-report/checksums.json", FILES)
@@ -27,7 +27,7 @@ def write_report(study_file: Path, out: Path | None, say: Callable[[str], None])
         DataError: If the study file, its data or the folder cannot be used.
         BuildError: If the notebook fails. An earlier report is then left as it was.
     """
-    study = Study.load(study_file)
+    study = StudyFile.load(study_file)
     cohort = study.read()
     with about(study.data):
         refuse_codes(cohort)

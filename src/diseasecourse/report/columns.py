@@ -26,7 +26,7 @@ _ROLES = {  # the likeliest spelling first
 }
 
 
-def named(role: str, columns: Iterable[str]) -> list[str]:
+def columns_for(role: str, columns: Iterable[str]) -> list[str]:
     """Return the columns whose names best suggest a role, such as ``"subject"`` or ``"age"``."""
     spellings = {name: _spellings(name) for name in columns}
     for pattern in _ROLES[role]:

@@ -10,10 +10,10 @@ import yaml
 from diseasecourse.data.spreadsheet import read_table
 from diseasecourse.data.spreadsheet.cleaning import Kind
 from diseasecourse.errors import DataError, about
+from diseasecourse.report.age_columns import guess_age_columns
 from diseasecourse.report.codes import stray_codes
-from diseasecourse.report.columns import named
+from diseasecourse.report.columns import columns_for
 from diseasecourse.report.files import seen_from
-from diseasecourse.report.timing import guess_clock
 from diseasecourse.report.trends import yearly_change
 
 MAX_ORDINAL_LEVELS = 6
@@ -42,15 +42,15 @@ def write_draft(data: Path, target: Path, **options: Any) -> str:
 def _roles(data: Path, options: dict[str, Any]) -> list[str]:
     frame = read_table(data, **options).frame
     repeating = [name for name in frame if frame[name].dropna().duplicated().any()]
-    subject = (named("subject", repeating) or named("subject", frame) or list(frame))[0]
+    subject = (columns_for("subject", repeating) or columns_for("subject", frame) or list(frame))[0]
     # Told the subject's column, the reader can also tell totals and footnotes from data.
     kinds: dict[str, Kind] = dict.fromkeys(frame, "any")
     frame = read_table(data, kinds | {subject: "subject"}, **options).frame
     ids = frame.pop(subject)
     frame = frame.dropna(axis=1, how="all").apply(_numbers_if_mostly)
     varying = [name for name in frame if frame[name].groupby(ids).nunique().max() > 1]
-    clock, time = guess_clock(frame, ids, varying)
-    unused = [name for name in frame if name not in clock.values()]
+    age_columns, time = guess_age_columns(frame, ids, varying)
+    unused = [name for name in frame if name not in age_columns.values()]
     order = frame[time].rank() if time else ids.groupby(ids).cumcount()
 
     markers = [
@@ -59,8 +59,8 @@ def _roles(data: Path, options: dict[str, Any]) -> list[str]:
         if name in unused
         and frame[name].dtype.kind == "f"
         and name not in ("subject", "age")
-        and not any(named(role, [name]) for role in ("counter", "any_age", "demographic"))
-        and not (named("elapsed", [name]) and _never_falls(frame[name], order, ids))
+        and not any(columns_for(role, [name]) for role in ("counter", "any_age", "demographic"))
+        and not (columns_for("elapsed", [name]) and _never_falls(frame[name], order, ids))
     ]
     if not markers:
         with about(data):
@@ -69,16 +69,16 @@ def _roles(data: Path, options: dict[str, Any]) -> list[str]:
                 "no marker. The table needs a row a visit, and a column called ID or subject."
             )
     # Any other fixed column may be an outcome, which would give the future away.
-    covariates = named("demographic", unused)
+    covariates = columns_for("demographic", unused)
     fixed = [name for name in unused if name not in varying and name not in covariates]
     others = [name for name in unused if name not in [*markers, *covariates, *fixed]]
 
     lines = [f"subject: {_quoted(subject)}"]
     lines += [
         f"{key}: {_quoted(value)}" if value else f"{key}:  # fill this in"
-        for key, value in clock.items()
+        for key, value in age_columns.items()
     ]
-    if not all(clock.values()):
+    if not all(age_columns.values()):
         lines += [
             "# Give one of: age, in years; baseline_age, elapsed and elapsed_unit;",
             "# baseline_age and visit_date; or birth_date and visit_date",

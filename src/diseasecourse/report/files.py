@@ -12,7 +12,7 @@ import pandas as pd
 
 from diseasecourse.report.plan import NAMES
 from diseasecourse.report.safe_csv import write_csv
-from diseasecourse.report.study import Study
+from diseasecourse.report.study import StudyFile
 
 if TYPE_CHECKING:
     from diseasecourse.fits.fit import Fit
@@ -28,7 +28,10 @@ _READING = "reading.json"
 
 
 def save_results(
-    folder: str | Path, study: Study, tables: Mapping[str, pd.DataFrame], fits: Mapping[str, "Fit"]
+    folder: str | Path,
+    study: StudyFile,
+    tables: Mapping[str, pd.DataFrame],
+    fits: Mapping[str, "Fit"],
 ) -> None:
     """Write ``tables/*.csv`` and ``fits/*.npz``."""
     for name, frame in tables.items():
@@ -38,7 +41,7 @@ def save_results(
             save_fit(fits[name], study, Path(folder, "fits", f"{key}.npz"))
 
 
-def save_fit(fit: "Fit", study: Study, path: Path) -> None:
+def save_fit(fit: "Fit", study: StudyFile, path: Path) -> None:
     """Save a fit, and add to its archive how the study's table is read. No path goes with it."""
     fit.save(path)
     with zipfile.ZipFile(path, "a") as archive:

@@ -16,9 +16,9 @@ from diseasecourse.data.spreadsheet.grid import AbsentColumns
 from diseasecourse.data.spreadsheet.table import WORKBOOKS
 from diseasecourse.errors import DataError, about, check_share, nearest
 from diseasecourse.report.codes import CODES, unbounded
-from diseasecourse.report.columns import named
+from diseasecourse.report.columns import columns_for
 from diseasecourse.report.files import saved_reading
-from diseasecourse.report.study import Study
+from diseasecourse.report.study import StudyFile
 
 if TYPE_CHECKING:
     from diseasecourse.fits.fit import Fit
@@ -59,7 +59,7 @@ def forecast_file(
     for path in fit_file, data:
         if not path.is_file():
             raise DataError(f"There is no file {path}.")
-    reading = Study.load(study_file).reading() if study_file else None
+    reading = StudyFile.load(study_file).reading() if study_file else None
     fit = dc.load(fit_file)
     reading = reading or saved_reading(fit_file)
     if subject:
@@ -164,7 +164,7 @@ def _refuse_codes(fit: "Fit", history: Cohort) -> None:
 
 
 def _only(role: str, header: list[str], data: Path) -> str:
-    found = named(role, header)
+    found = columns_for(role, header)
     if len(found) != 1:
         raise DataError(
             f"{data}: The fit does not record which column gives the {role}. Name it with "

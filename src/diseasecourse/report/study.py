@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.cohort.validation import check_names
 from diseasecourse.data.spreadsheet import read_cohort
-from diseasecourse.data.spreadsheet.ages import Clock
+from diseasecourse.data.spreadsheet.ages import AgeColumns
 from diseasecourse.errors import DataError, about, suggest
 
 MAX_BYTES = 1_000_000
@@ -45,7 +45,7 @@ class MarkerEntry(BaseModel):
     unit: str | None = None
 
 
-class Study(BaseModel):
+class StudyFile(BaseModel):
     """The arguments of :func:`~diseasecourse.read_cohort`, and three settings of the report."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -98,7 +98,7 @@ class Study(BaseModel):
             check_names(
                 study.declared_markers(), sorted({*study.covariates, *study.baseline_covariates})
             )
-            Clock(**study.model_dump(include={field.name for field in fields(Clock)}))
+            AgeColumns(**study.model_dump(include={field.name for field in fields(AgeColumns)}))
         return study.model_copy(update={"data": str(path.parent / Path(study.data).expanduser())})
 
     def declared_markers(self) -> list[Marker]:
@@ -170,7 +170,7 @@ def _explained(fault: Any) -> str:
             return f"{where}Put a list in square brackets, as in bounds: [0, 30]."
         if not of_marker and isinstance(fault["input"], dict) and "worsens" in fault["input"]:
             return f"Indent {key!r} with spaces, below a line that says 'markers:'."
-        known = (MarkerEntry if of_marker else Study).model_fields
+        known = (MarkerEntry if of_marker else StudyFile).model_fields
         return f"{where}There is no key {key!r}. {suggest(key, known)}"
     if kind == "missing":
         return f"{where}The key {key!r} is required; add it."

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diseasecourse.data.dates import Readings
+from diseasecourse.data.dates import DateReadings
 from diseasecourse.data.downloads.layout import OVERRIDES_FILE, Layout, plain
 from diseasecourse.data.downloads.ledger import Ledger
 from diseasecourse.data.downloads.text import read_columns, read_header
@@ -152,7 +152,7 @@ class Table:
         return values.where(np.isfinite(values))
 
     def _as_dates(self, text: pd.Series, column: str) -> pd.Series:
-        readings = Readings.of(text)
+        readings = DateReadings.of(text)
         if len(readings.orders) != 1 and readings.differ.any():
             raise DataError(
                 f"Column {column} of {self.path} has dates such as "

@@ -30,7 +30,7 @@ _KINDS: dict[str, Kind] = {
 
 
 @dataclass(frozen=True)
-class Clock:
+class AgeColumns:
     """The columns that give age at each visit and how follow-up ended, as in read_cohort."""
 
     age: str | None

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from diseasecourse.data.dates import Readings
+from diseasecourse.data.dates import DateReadings
 from diseasecourse.data.spreadsheet.column import Column
 
 _YEAR = r"(?:18|19|20)\d\d"
@@ -19,14 +19,14 @@ class Dates:
 
     column: Column
     blank: np.ndarray  # [text]
-    readings: Readings
+    readings: DateReadings
 
     @classmethod
     def of(cls, column: Column, blank: np.ndarray) -> Self:
         """Return the readings of the texts that are not marked as blank."""
         texts = column.texts.to_pandas().astype(object).mask(blank, "")
         texts = texts.str.replace(f"^({_YEAR})$", r"\1-07-01", regex=True)
-        return cls(column, blank, Readings.of(texts))
+        return cls(column, blank, DateReadings.of(texts))
 
     def values(self, day_first: bool | None, elsewhere: set[bool]) -> np.ndarray:
         """Return [text] dates, in the order given, or shown by the column, or shown elsewhere."""

@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Literal
 
 from diseasecourse.cohort import Cohort, Marker, validation
-from diseasecourse.data.spreadsheet.ages import Clock
+from diseasecourse.data.spreadsheet.ages import AgeColumns
 from diseasecourse.data.spreadsheet.cleaning import Kind
 from diseasecourse.data.spreadsheet.table import read_table
 from diseasecourse.errors import DataError, about
@@ -80,7 +80,7 @@ def read_cohort(
         DataError: If the file is unreadable, ambiguous or past a limit, or holds an impossible
             value. The message names the file, the place and the remedy.
     """
-    clock = Clock(
+    age_columns = AgeColumns(
         age,
         baseline_age,
         elapsed,
@@ -107,7 +107,7 @@ def read_cohort(
         ([marker.name for marker in markers], "number"),
     ]
     kinds: dict[str, Kind] = {subject: "subject"}
-    kinds |= {name: kind for columns, kind in roles for name in columns} | clock.columns
+    kinds |= {name: kind for columns, kind in roles for name in columns} | age_columns.columns
     if odd := [name for name in kinds if not isinstance(name, str)]:
         raise DataError(f"A column's name must be text, not {odd[0]!r}.")
     if kinds[subject] not in ("subject", "any"):
@@ -125,7 +125,7 @@ def read_cohort(
 
     with about(path):
         frame = table.frame.astype(dict.fromkeys(labels, "category"))
-        ages, ends = clock.ages(frame, frame[subject])
+        ages, ends = age_columns.ages(frame, frame[subject])
         age = age or _unused(f"age from {elapsed or visit_date}", kinds)
         frame[age] = ages
         if ends is not None:

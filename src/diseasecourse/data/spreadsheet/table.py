@@ -13,8 +13,8 @@ from diseasecourse.cohort.account import Account
 from diseasecourse.data.spreadsheet.cleaning import Cleaner, Kind
 from diseasecourse.data.spreadsheet.column import Column
 from diseasecourse.data.spreadsheet.delimited import read_delimited
-from diseasecourse.data.spreadsheet.furniture import furniture
 from diseasecourse.data.spreadsheet.grid import Request
+from diseasecourse.data.spreadsheet.non_data_rows import non_data_rows
 from diseasecourse.data.spreadsheet.parquet import read_parquet
 from diseasecourse.data.spreadsheet.workbook import read_workbook
 from diseasecourse.errors import DataError, about
@@ -118,7 +118,7 @@ def _data_rows(columns: list[Column], subject: str | None) -> tuple[list[Column]
     account, keep = Account().add("visits", "read", "rows", n_rows), np.ones(n_rows, bool)
     if n_rows:
         label = next((column for column in columns if column.name == subject), None)
-        for what, rows in furniture(columns, label).items():
+        for what, rows in non_data_rows(columns, label).items():
             account, keep = account.add("visits", "excluded", what, rows.sum()), keep & ~rows
     if not keep.any():
         raise DataError("There are no rows of data below the header.")

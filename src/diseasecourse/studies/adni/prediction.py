@@ -104,7 +104,7 @@ def mri_change(cells: pd.DataFrame, marker: str) -> pd.Series:
     return mean.loc[WITH_MRI] / mean.loc[WITHOUT_MRI] - 1
 
 
-def standing(tests: pd.DataFrame, level: float = 0.05) -> tuple[list[str], list[str]]:
+def wins_and_losses(tests: pd.DataFrame, level: float = 0.05) -> tuple[list[str], list[str]]:
     """Return the methods that the reference beats in every test, and those that ever beat it.
 
     ``tests`` is the result of :func:`permutation_test`. Each test is one-sided.

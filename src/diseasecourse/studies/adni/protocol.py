@@ -25,7 +25,7 @@ _GROUPS = {"male": "sex", "apoe4": "APOE"}
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class AdniStudy:
     """A download made ready for the paper's protocol by :func:`prepare`.
 
     Attributes:
@@ -117,7 +117,7 @@ WITHOUT_MRI, WITH_MRI = "Trained without serial MRI", "Trained with serial MRI"
 
 def prepare(
     cohort: Cohort, *, seed: int, n_subjects: int | None = None, n_folds: int = N_FOLDS
-) -> Study:
+) -> AdniStudy:
     """Return the study in a cohort from :func:`diseasecourse.read_adni`.
 
     A visit with no target is dropped, so that a history of two visits holds two assessments.
@@ -151,7 +151,7 @@ def prepare(
     ]
     folds = ev.make_folds(sample, N_FOLDS, seed=seed, validation=True)[:n_folds]
     used = sample.with_markers(markers).with_covariates(covariates)
-    return Study(everyone, used, folds, left_out, seed)
+    return AdniStudy(everyone, used, folds, left_out, seed)
 
 
 def _sampled(cohort: Cohort, n_subjects: int | None, seed: int) -> Cohort:

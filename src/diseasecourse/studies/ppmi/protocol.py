@@ -35,7 +35,7 @@ _OUTCOMES = {"years_to_medication": "time to medication", "rem_score": "the REM-
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class PpmiStudy:
     """A download made ready for the paper's analysis by :func:`prepare`.
 
     Attributes:
@@ -98,7 +98,7 @@ def prepare(
     seed: int,
     n_subjects: int | None = None,
     markers: Sequence[str] | None = None,
-) -> Study:
+) -> PpmiStudy:
     """Return the study, on everything or on about ``n_subjects`` subjects and some markers.
 
     So that the groups of Figure 3 can still be compared, a sample is up to a third patients, a
@@ -112,7 +112,7 @@ def prepare(
         cohort = cohort.select(group.index[stratum.groupby(stratum).cumcount() < quota])
     if markers is not None:
         cohort = among(cohort, markers)
-    return Study(everyone, usable(cohort))
+    return PpmiStudy(everyone, usable(cohort))
 
 
 def among(cohort: Cohort, names: Sequence[str]) -> Cohort:

@@ -35,7 +35,7 @@ def correlations(scores: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     return {kind: table.corr(min_periods=FEWEST) for kind, table in scores.items()}
 
 
-def strength(correlations: Mapping[str, pd.DataFrame], cohort: Cohort) -> pd.DataFrame:
+def mean_correlation(correlations: Mapping[str, pd.DataFrame], cohort: Cohort) -> pd.DataFrame:
     """Return the mean absolute correlation (a row a table) of pairs of different markers."""
     names = cohort.marker_names
     modality = np.array([marker.modality for marker in cohort.markers])
@@ -48,7 +48,7 @@ def strength(correlations: Mapping[str, pd.DataFrame], cohort: Cohort) -> pd.Dat
     return pd.DataFrame({name: rows.mean() for name, rows in subsets.items()})
 
 
-def preference(correlation: pd.Series, own: pd.Series) -> float:
+def factor_specificity(correlation: pd.Series, own: pd.Series) -> float:
     """Return the mean absolute correlation of a factor's ``own`` markers, less the others'."""
     return float(correlation[own].abs().mean() - correlation[~own].abs().mean())
 
@@ -94,7 +94,7 @@ def associations(
     return table
 
 
-def improved(associations: pd.DataFrame) -> pd.Series:
+def share_improved(associations: pd.DataFrame) -> pd.Series:
     """Return the share of markers whose fitted score, shift, or either beats the observed score."""
     size = associations.dropna().abs()
     wins = size[[FITTED, SHIFTS]].gt(size[OBSERVED], axis=0)

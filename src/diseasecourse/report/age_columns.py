@@ -4,10 +4,10 @@ import pandas as pd
 
 from diseasecourse.data.spreadsheet.ages import PER_YEAR
 from diseasecourse.report.codes import OLDEST
-from diseasecourse.report.columns import named
+from diseasecourse.report.columns import columns_for
 
 
-def guess_clock(
+def guess_age_columns(
     frame: pd.DataFrame, ids: pd.Series, varying: list[str]
 ) -> tuple[dict[str, str], str | None]:
     """Return the study's keys that give age, blank where unknown, and a column that orders visits.
@@ -24,17 +24,19 @@ def guess_clock(
         for name in frame
         if frame[name].dtype.kind == "f"
         and frame[name].median() <= OLDEST
-        and not named("under_a_year", [name])
+        and not columns_for("under_a_year", [name])
     ]
     at_visit, at_entry = ([name for name in in_years if name in part] for part in (varying, fixed))
-    age = _first(named("age", at_visit))
-    start = _first(named("baseline_age", at_entry) + named("age", at_entry))
-    birth = _first(named("birth_date", fixed))
+    age = _first(columns_for("age", at_visit))
+    start = _first(columns_for("baseline_age", at_entry) + columns_for("age", at_entry))
+    birth = _first(columns_for("birth_date", fixed))
 
-    dates = [n for n in varying if frame[n].dtype.kind == "M" and not named("not_a_visit", [n])]
-    times = named("elapsed", numbers)
+    dates = [
+        n for n in varying if frame[n].dtype.kind == "M" and not columns_for("not_a_visit", [n])
+    ]
+    times = columns_for("elapsed", numbers)
     calendar = [name for name in times if frame[name].dropna().between(1850, 2120).all()]
-    visit = _first(named("visit_date", varying) + dates + calendar)
+    visit = _first(columns_for("visit_date", varying) + dates + calendar)
     ordered = visit if visit in dates + calendar else None
     elapsed = _first([name for name in times if _counts_from_zero(frame[name], ids)])
 
@@ -45,7 +47,7 @@ def guess_clock(
         return {"age": age}, age
     if start and visit and not (elapsed and visit in calendar):
         return {"baseline_age": start, "visit_date": visit}, ordered
-    if not (start and elapsed) and (other := _first(named("any_age", at_visit))):
+    if not (start and elapsed) and (other := _first(columns_for("any_age", at_visit))):
         return {"age": other}, other
     if elapsed:
         unit = _first([unit for unit in PER_YEAR if unit[:-1] in elapsed.casefold()])

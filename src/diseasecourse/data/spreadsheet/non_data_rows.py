@@ -16,7 +16,7 @@ _SUMMARY = (
 _ALSO_NAMES = "max|min|sd|sum|count|somme"
 
 
-def furniture(columns: list[Column], subject: Column | None) -> dict[str, np.ndarray]:
+def non_data_rows(columns: list[Column], subject: Column | None) -> dict[str, np.ndarray]:
     """Return [row] marks for each kind of row to leave out. No row is of two kinds."""
     label = subject or columns[0]
     filled = sum((~column.among(MISSING))[column.codes].astype(int) for column in columns)
