@@ -2,8 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from diseasecourse.errors import BuildError, DataError
+from diseasecourse.errors import DataError, errors_reported
 
 # Tracebacks show no local variables, which could hold participants' rows.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -20,19 +18,6 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def main() -> None:
     """Probabilistic models of how diseases progress."""
-
-
-@contextmanager
-def errors_reported() -> Iterator[None]:
-    """Print bad input as one line and exit 2. Print a failed build's reasons and exit 1."""
-    try:
-        yield
-    except DataError as error:
-        typer.echo(f"Error: {' '.join(str(error).splitlines())}", err=True)
-        raise typer.Exit(2) from None
-    except BuildError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
 
 
 def _own_data(help: str, metavar: str) -> typer.models.OptionInfo:

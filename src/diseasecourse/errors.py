@@ -33,6 +33,21 @@ def about(path: str | PathLike[str]) -> Iterator[None]:
         raise DataError(f"{path}: It cannot be read ({error.strerror or error}).") from None
 
 
+@contextmanager
+def errors_reported() -> Iterator[None]:
+    """Print bad input as one line and exit 2. Print a failed build's reasons and exit 1."""
+    import typer  # only the commands need it
+
+    try:
+        yield
+    except DataError as error:
+        typer.echo(f"Error: {' '.join(str(error).splitlines())}", err=True)
+        raise typer.Exit(2) from None
+    except BuildError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
 def check_count(name: str, value: int, least: int, most: int | None = None) -> None:
     """Refuse an argument that is not a whole number from ``least`` to ``most``, or from it up."""
     whole = isinstance(value, int | np.integer)

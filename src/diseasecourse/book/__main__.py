@@ -14,8 +14,7 @@ from diseasecourse.book.contents import ROOT_VARIABLE, Book, Page
 from diseasecourse.book.execute import contained_environment
 from diseasecourse.book.runs import committed_run, longest_first, paquid_problem, run_chapters
 from diseasecourse.book.settings import Settings
-from diseasecourse.cli import errors_reported
-from diseasecourse.errors import DataError
+from diseasecourse.errors import DataError, errors_reported
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 Chapters = Annotated[list[str] | None, typer.Argument(help="By default, all of them.")]

@@ -14,12 +14,11 @@ import joblib
 import numpy as np
 import pandas as pd
 
-import diseasecourse as dc
 from diseasecourse.errors import ConvergenceWarning, DataError
 from diseasecourse.evaluation.factor_designs import Form, meff_design, table_1
 from diseasecourse.parallel import parallel_map
 
-_PACKAGE = Path(dc.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _SOURCES = (
     "inference/**/*.py",
     "models/**/*.py",
@@ -158,6 +157,8 @@ def fingerprint() -> str:
 
 def _replicate(setting: Setting, seed: int, code: str) -> tuple[dict[str, Any], list[Any]]:
     """Return a replicate's facts and estimates. ``code`` serves only as part of the cache's key."""
+    from diseasecourse.models.meff import MEFF  # loads TensorFlow
+
     cohort = meff_design(
         setting.n_subjects,
         seed,
@@ -165,7 +166,7 @@ def _replicate(setting: Setting, seed: int, code: str) -> tuple[dict[str, Any], 
         noise=setting.noise,
         missing=setting.missing,
     )
-    model = dc.MEFF(n_shared=setting.n_shared, continuous=setting.continuous)
+    model = MEFF(n_shared=setting.n_shared, continuous=setting.continuous)
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fit = model.fit(
