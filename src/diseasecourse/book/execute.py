@@ -64,7 +64,7 @@ def execute(
         BuildError: If a cell raised anything else, or the kernel died.
     """
     work = Path(environment[WORK_VARIABLE])
-    declared = "\n".join(c.source for c in notebook.cells if "parameters" in _tags(c))
+    declared = "\n".join(c.source for c in notebook.cells if notebooks.sets_parameters(c))
     for parameter in parameters:
         if not re.search(rf"^{parameter}\b", declared, re.MULTILINE):
             raise BuildError(f"{name} sets no {parameter!r} in a cell tagged 'parameters'.")
@@ -109,10 +109,6 @@ def describe_cell(name: str, number: int, source: str) -> str:
 def uncoloured(text: str) -> str:
     """Return a program's output without its terminal colours."""
     return re.sub(r"\x1b\[[0-9;]*m", "", text)
-
-
-def _tags(cell: NotebookNode) -> list[str]:
-    return list(cell.metadata.get("tags", ()))
 
 
 def _kernel_manager(work: Path, name: str, environment: Mapping[str, str]) -> type:

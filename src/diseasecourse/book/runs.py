@@ -24,11 +24,9 @@ Progress = Callable[[str], None]
 def paquid_problem(chapters: Sequence[Page]) -> str:
     """Return why PAQUID cannot be had, or "" if it can or no chapter needs it."""
     if any(page.needs_paquid for page in chapters):
-        from diseasecourse.data.open_cohorts import DataUnavailable
-
         try:
             dc.datasets.paquid()
-        except DataUnavailable as error:
+        except dc.datasets.DataUnavailable as error:
             return str(error)
     return ""
 

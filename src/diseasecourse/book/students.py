@@ -45,7 +45,7 @@ def student_copy(lesson: NotebookNode) -> NotebookNode:
                 if not in_solution:
                     add_prose(text)
         elif not in_solution:
-            tags = [tag for tag in cell.metadata.get("tags", ()) if tag == "parameters"]
+            tags = ["parameters"] if notebooks.sets_parameters(cell) else []
             cells.append(v4.new_code_cell(cell.source, metadata={"tags": tags}))
             add_prose(cell.metadata.get("mystnb", {}).get("figure", {}).get("caption", ""))
     if in_solution:

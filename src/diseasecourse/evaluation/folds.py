@@ -59,3 +59,9 @@ def make_folds(
         aside = (part == (number + 1) % n_folds) & validation
         folds.append(Fold(number, subjects[~test & ~aside], subjects[aside], subjects[test]))
     return folds
+
+
+def sample_subjects(cohort: Cohort, n_subjects: int | None, seed: int) -> Cohort:
+    """Return up to ``n_subjects`` subjects, drawn at random. ``None`` keeps everyone."""
+    shuffled = np.random.default_rng(seed).permutation(cohort.n_subjects)
+    return cohort.select(cohort.subject_ids[shuffled[:n_subjects]])

@@ -59,7 +59,7 @@ def _run_notebook(study_file: Path, folder: Path, draft: Path, title: str) -> No
 
     # The notebook can then be run again where it lies.
     where = seen_from(folder, study_file)
-    cell = next(cell for cell in run.cells if "parameters" in cell.metadata.get("tags", ()))
+    cell = next(filter(notebooks.sets_parameters, run.cells))
     cell.source = cell.source.replace('"study.yml"', repr(where))
     notebooks.write(run, draft / NOTEBOOK)
     (draft / PAGE).write_text(render(run, title), encoding="utf-8")

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from diseasecourse.cohort import Cohort, Marker, validation
 from diseasecourse.errors import DataError, check_share
@@ -38,7 +39,7 @@ def observed(cohort: Cohort, marker: str) -> tuple[Rows, np.ndarray]:
 
 @dataclass(frozen=True)
 class BaselineFit(ABC):
-    """A fitted baseline. Unless it overrides :meth:`forecast`, it gives a point and no interval."""
+    """A fitted baseline. It gives a point and no interval, unless it overrides ``_predictive``."""
 
     markers: tuple[Marker, ...]
 
@@ -52,12 +53,21 @@ class BaselineFit(ABC):
         The columns are subject, age, marker, mean, median, mode, sd, lower and upper.
         """
         check_share("level", level)
-        rows = Rows.requested(history, at)
-        point = np.column_stack([self._predict(m.name, history, rows) for m in self.markers])
-        point = self._clipped(point).ravel()
+        mean, sd = self._moments(history, at)
+        half = ndtri(0.5 + level / 2) * sd
+        point, lower, upper = (self._clipped(mean + shift).ravel() for shift in (0, -half, half))
         return self._cells(at).assign(
-            mean=point, median=point, mode=point, sd=np.nan, lower=np.nan, upper=np.nan
+            mean=point, median=point, mode=point, sd=sd.ravel(), lower=lower, upper=upper
         )
+
+    def _moments(self, history: Cohort, at: pd.DataFrame) -> np.ndarray:
+        """Return [(mean, sd), row, marker]."""
+        rows = Rows.requested(history, at)
+        return np.stack([self._predictive(m.name, history, rows) for m in self.markers], axis=-1)
+
+    def _predictive(self, marker: str, history: Cohort, at: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Return the [row] mean and sd of a Gaussian forecast. A point forecast has no sd."""
+        return self._predict(marker, history, at), np.full(len(at.age), np.nan)
 
     def _clipped(self, values: np.ndarray) -> np.ndarray:
         """Return [..., marker] values moved inside each marker's limits."""

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.cohort.covariates import CovariateEncoder
-from diseasecourse.errors import ConvergenceWarning, DataError, check_share
+from diseasecourse.errors import ConvergenceWarning, DataError
 from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows, observed
 
 
@@ -74,21 +74,6 @@ class MixedModelFit(BaselineFit):
 
     def _predict(self, marker: str, history: Cohort, at: Rows) -> np.ndarray:
         return self._predictive(marker, history, at)[0]
-
-    def _moments(self, history: Cohort, at: pd.DataFrame) -> np.ndarray:
-        """Return [(mean, sd), row, marker]."""
-        rows = Rows.requested(history, at)
-        return np.stack([self._predictive(m.name, history, rows) for m in self.markers], axis=-1)
-
-    def forecast(self, history: Cohort, at: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
-        """Return subject, age, marker, mean, median, mode, sd, lower and upper."""
-        check_share("level", level)
-        mean, sd = self._moments(history, at)
-        half = ndtri(0.5 + level / 2) * sd
-        point, lower, upper = (self._clipped(mean + shift).ravel() for shift in (0, -half, half))
-        return self._cells(at).assign(
-            mean=point, median=point, mode=point, sd=sd.ravel(), lower=lower, upper=upper
-        )
 
     def quantiles(
         self, history: Cohort, at: pd.DataFrame, probabilities: Sequence[float]

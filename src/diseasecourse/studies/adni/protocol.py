@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from diseasecourse import evaluation as ev
@@ -12,7 +11,7 @@ from diseasecourse.cohort import Cohort
 from diseasecourse.data.adni import COVARIATES, DIAGNOSES, MARKERS, TARGETS
 from diseasecourse.errors import DataError
 from diseasecourse.evaluation.cross_validation import FoldFit
-from diseasecourse.evaluation.folds import Fold
+from diseasecourse.evaluation.folds import Fold, sample_subjects
 
 N_FOLDS = 20
 LONGEST_HISTORY = 4
@@ -99,7 +98,7 @@ class AdniStudy:
 
         Both see the same subjects and visits, and no test subject reveals a scan after baseline.
         """
-        sample = _sampled(self.with_mri, n_subjects, self.seed)
+        sample = sample_subjects(self.with_mri, n_subjects, self.seed)
         settings: dict[str, Any] = {
             "folds": ev.make_folds(sample, n_folds, seed=self.seed, validation=n_folds > 2),
             "history": _histories(sample),
@@ -138,7 +137,7 @@ def prepare(
     assessed = frame[targets].notna().any(axis=1)
     everyone = cohort.with_visits(assessed).select(frame.loc[assessed, "subject"].unique())
 
-    sample = _sampled(everyone, n_subjects, seed)
+    sample = sample_subjects(everyone, n_subjects, seed)
     frame, facts = sample.to_frame(), sample.covariate_values
     repeated = frame.groupby("subject")[sample.marker_names].count().max() > 1
     markers = [name for name in sample.marker_names if name in targets or repeated[name]]
@@ -152,11 +151,6 @@ def prepare(
     folds = ev.make_folds(sample, N_FOLDS, seed=seed, validation=True)[:n_folds]
     used = sample.with_markers(markers).with_covariates(covariates)
     return AdniStudy(everyone, used, folds, left_out, seed)
-
-
-def _sampled(cohort: Cohort, n_subjects: int | None, seed: int) -> Cohort:
-    shuffled = np.random.default_rng(seed).permutation(cohort.n_subjects)
-    return cohort.select(cohort.subject_ids[shuffled[:n_subjects]])
 
 
 def _histories(cohort: Cohort) -> range:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.data.downloads.layout import Layout
 from diseasecourse.data.ppmi import GROUPS
+from diseasecourse.evaluation.folds import sample_subjects
 from diseasecourse.models.meff import MEFF
 
 MOTOR, AUTONOMIC, COGNITIVE = "Motor", "Autonomic", "Cognitive"
@@ -128,8 +128,7 @@ def usable(cohort: Cohort) -> Cohort:
 
 def sample(cohort: Cohort, n_subjects: int, seed: int) -> Cohort:
     """Return up to ``n_subjects`` subjects, drawn at random."""
-    shuffled = np.random.default_rng(seed).permutation(cohort.subject_ids)
-    return usable(cohort.select(shuffled[:n_subjects]))
+    return usable(sample_subjects(cohort, n_subjects, seed))
 
 
 def domains(markers: Sequence[Marker]) -> pd.Series:
