@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import warnings
 from importlib.metadata import version
 from typing import Any
 
@@ -12,9 +11,6 @@ from diseasecourse.errors import ConvergenceWarning, DataError
 # TensorFlow reads these once, when it is imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-
-# In a notebook without widgets, tqdm falls back on a text bar, which needs no announcement.
-warnings.filterwarnings("ignore", "IProgress not found")
 
 __version__ = version("diseasecourse")
 
@@ -27,9 +23,9 @@ _HOMES = {
     "ExtendedSigmoidModel": "models.extended",
     "MEFF": "models.meff",
     "choose_n_shared": "models.selection",
-    "load": "fits.storage",
+    "load": "models.loading",
 }
-_SUBMODULES = ("datasets", "evaluation", "plots", "trials")
+_SUBMODULES = ("datasets", "evaluation", "parts", "plots", "trials")
 
 __all__ = ["Cohort", "ConvergenceWarning", "DataError", "Marker"]
 __all__ += [*_HOMES, *_SUBMODULES]

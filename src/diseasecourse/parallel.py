@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 import joblib
-from tqdm import tqdm
 
 from diseasecourse.errors import DataError
+from diseasecourse.progress import progress_bar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -40,7 +40,7 @@ def parallel_map(
             _use_cluster(stack, scheduler)
             n_jobs = -1
         results = joblib.Parallel(n_jobs, return_as="generator", batch_size=1)(calls)
-        return list(tqdm(results, description, len(calls), leave=False, delay=2))
+        return list(progress_bar(description, results, total=len(calls), delay=2))
 
 
 def _use_cluster(stack: ExitStack, scheduler: str) -> None:

@@ -21,6 +21,7 @@ from diseasecourse.parallel import parallel_map
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = (
     "inference/**/*.py",
+    "parts/**/*.py",
     "models/**/*.py",
     "fits/**/*.py",
     "evaluation/factor_designs.py",

@@ -9,11 +9,12 @@ import pandas as pd
 
 from diseasecourse.cohort import Cohort, Marker, validation
 from diseasecourse.cohort.covariates import CovariateEncoder, CovariateScale
-from diseasecourse.cohort.scaling import standardisation as _standardisation
-from diseasecourse.cohort.scaling import standardised as _standardised
+from diseasecourse.cohort.scaling import standardisation, standardised
 from diseasecourse.errors import DataError, suggest
-from diseasecourse.inference.panel import Array, Panel, Subjects
+from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.limits import MAX_LEVELS
+from diseasecourse.parts.sketch import Sketch
+from diseasecourse.parts.subjects import Subjects
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class MarkerScale:
                 )
         elif marker.kind == "ordinal" and marker.levels is None and marker.bounds is None:
             marker = replace(marker, bounds=(values[0], values[-1]))
-        centre, scale = _standardisation(values)
+        centre, scale = standardisation(values)
         return cls(marker, centre, marker.sign * scale, levels, *_lattice(values))
 
     def encode(self, column: pd.Series, subjects: pd.Series) -> Array:
@@ -64,7 +65,7 @@ class MarkerScale:
         if self.marker.kind == "continuous":
             column = validation.measurements(self.marker, column, subjects)
         if self.levels is None:
-            return _standardised(column, self.centre, self.scale, subjects)
+            return standardised(column, self.centre, self.scale, subjects)
         ranks = column.map({level: rank for rank, level in enumerate(self.levels)})
         known = ", ".join(f"{level:g}" for level in sorted(self.levels))
         complaint = f"the fit knows only the levels {known}; refit with every level declared"
@@ -130,7 +131,7 @@ class Encoding:
             tuple(cohort.marker_names),
             coding.columns,
             coding.categories,
-            *_standardisation(ages),
+            *standardisation(ages),
             (float(np.floor(ages[0])), float(np.ceil(ages[-1]))),
             follow_up is not None and bool(follow_up["event"].sum() > 0),
         )
@@ -145,6 +146,20 @@ class Encoding:
         """The engine's index of each marker, in the user's order."""
         return [self.names.index(name) for name in self.marker_order]
 
+    @property
+    def limits(self) -> Array:
+        """``[2, marker]``: each marker's best and worst possible value, on the engine's scale."""
+        return np.sort([(np.array(s.marker.limits) - s.centre) / s.scale for s in self.markers]).T
+
+    @property
+    def n_levels(self) -> tuple[int, ...]:
+        """Each marker's number of levels, or 0 if it is not held as ranks."""
+        return tuple(len(scale.levels or ()) for scale in self.markers)
+
+    def sketch(self, panel: Panel) -> Sketch:
+        """Return a rough description of the training data."""
+        return Sketch(panel, self.limits, self.n_levels)
+
     def index(self, name: str) -> int:
         """Return the engine's index of a marker."""
         if name not in self.names:
@@ -157,14 +172,16 @@ class Encoding:
 
     def checked_ages(self, years: pd.Series, subjects: pd.Series) -> Array:
         """Return the same for a column of a user's table, refusing an absurd age."""
-        return _standardised(years, self.age_centre, self.age_scale, subjects).astype(np.float32)
+        return standardised(years, self.age_centre, self.age_scale, subjects).astype(np.float32)
 
     def years(self, ages: Array) -> Array:
         """Return ages on the engine's scale in years."""
         return self.age_centre + self.age_scale * np.asarray(ages, float)
 
-    def panel(self, cohort: Cohort, family: Array, *, follow_up: bool = False) -> Panel:
-        """Return the cohort on the engine's scale.
+    def panel(
+        self, cohort: Cohort, family: Array | None = None, *, follow_up: bool = False
+    ) -> Panel:
+        """Return the cohort on the engine's scale, with its markers in these families or in one.
 
         Unless ``follow_up`` is set, each subject is known only to have lasted until their last
         measurement, whatever the cohort says of later events.
@@ -192,13 +209,10 @@ class Encoding:
             known = (outcome["end"].notna().to_numpy()) & seen["min"].notna().to_numpy()
             end = np.where(known, np.maximum(self.ages(outcome["end"]), end), end)
             event = np.where(known, outcome["event"], 0).astype(np.float32)
-        subjects = Subjects(self._design(cohort), entry, end, event)
-        limits = np.sort([(np.array(s.marker.limits) - s.centre) / s.scale for s in self.markers])
-        cells = (subject, marker, age, values[visit, marker])
-        return Panel(subjects, *cells, family, limits.T.astype(np.float32))
-
-    def _design(self, cohort: Cohort) -> Array:
-        return CovariateEncoder(self.covariates, self.categories).encode(cohort).astype(np.float32)
+        design = CovariateEncoder(self.covariates, self.categories).encode(cohort)
+        subjects = Subjects(design.astype(np.float32), entry, entry, end, event)
+        family = np.zeros(len(self.markers), int) if family is None else family
+        return Panel(subjects, subject, marker, age, values[visit, marker], family)
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as JSON types."""

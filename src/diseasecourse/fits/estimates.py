@@ -1,12 +1,15 @@
-"""Global parameters in the user's units."""
+"""Global parameters in the user's units, as their declarations describe them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.inference.panel import Array
+from diseasecourse.parts.layout import Layout
+from diseasecourse.parts.part import MARKER, Origin, Unit
 
 
 class Estimate(NamedTuple):
@@ -18,43 +21,49 @@ class Estimate(NamedTuple):
     values: Array  # [draw]
 
 
-class Units:
-    """Turns arrays on the engine's scale, with a leading ``draw`` axis, into rows of a summary."""
+def conversion(encoding: Encoding, unit: Unit) -> Array:
+    """Return ``[2, marker]``: the zero and the step of the engine's scale, in the user's units."""
+    pairs = [(0, 1) if s.levels else (s.centre, s.scale) for s in encoding.markers]
+    (centre, scale), year = np.transpose(pairs), encoding.age_scale
+    table: dict[Unit, tuple[Any, Any]] = {
+        "number": (0, 1),
+        "age": (encoding.age_centre, year),
+        "years": (0, year),
+        "per year": (0, 1 / year),
+        "value": (centre, scale),
+        "change": (0, scale),
+        "spread": (0, np.abs(scale)),
+        "change a year": (0, scale / year),
+        "per unit": (0, 1 / scale),
+    }
+    return np.array([np.broadcast_to(part, len(pairs)) for part in table[unit]], float)
 
-    def __init__(self, encoding: Encoding) -> None:
-        self.encoding = encoding
-        self.year = encoding.age_scale
-        self.centre = np.array([scale.centre for scale in encoding.markers])
-        self.scale = np.array([scale.scale for scale in encoding.markers])
-        self.covariate_scale = np.array([scale.scale for scale in encoding.covariates])
-        self._origin = -np.array([scale.centre for scale in encoding.covariates])
 
-    def at_zero(self, at_mean: Array, effects: Array) -> Array:
-        """Return a linear predictor with covariates at zero, from its value at their means."""
-        return np.asarray(at_mean + (effects / self.covariate_scale) @ self._origin)
-
-    def overall(self, parameter: str, values: Array) -> Iterator[Estimate]:
-        """Yield the row of a ``[draw]`` parameter that belongs to no marker."""
-        yield Estimate(parameter, None, None, values)
-
-    def by_marker(
-        self, parameter: str, values: Array, only: Array | None = None
-    ) -> Iterator[Estimate]:
-        """Yield the rows of a ``[draw, marker]`` parameter, for all markers or ``only`` some."""
-        for index in self.encoding.user_order:
-            if only is None or only[index]:
-                yield Estimate(parameter, self.encoding.names[index], None, values[:, index])
-
-    def effects(
-        self, parameter: str, values: Array, only: Array | None = None
-    ) -> Iterator[Estimate]:
-        """Yield the rows of ``[draw(, marker), covariate]`` effects, per unit of each covariate."""
-        for index, covariate in enumerate(self.encoding.covariates):
-            effect = values[..., index] / covariate.scale
-            shared = effect.ndim == 1
-            rows = (
-                self.overall(parameter, effect)
-                if shared
-                else self.by_marker(parameter, effect, only)
+def estimates(layout: Layout, encoding: Encoding, draws: Array) -> Iterator[Estimate]:
+    """Yield the rows of a summary, from ``[draw, entry]`` values of the globals."""
+    p, covariates = layout.values(draws), encoding.covariates
+    zeros = np.array([-column.centre / column.scale for column in covariates])
+    origin = Origin(-encoding.age_centre / encoding.age_scale, zeros)
+    for one in layout.parameters:
+        if one.unit is None:
+            continue
+        values = one.shown(p, origin) if one.shown else getattr(p, one.name)
+        where = np.broadcast_to(one.where, layout.shapes[one.name])
+        zero, step = conversion(encoding, one.unit)
+        axes = one.axes[::-1]  # so that markers vary fastest
+        ranges = [
+            encoding.user_order if (a,) == MARKER else range(len(layout.axes[a])) for a in axes
+        ]
+        for index in product(*ranges):
+            if not where[index[::-1]]:
+                continue
+            place = dict(zip(axes, index, strict=True))
+            k, c = place.pop("marker", None), place.pop("covariate", None)
+            labels = [str(layout.axes[axis][i]) for axis, i in place.items()]
+            per = 1 if c is None else covariates[c].scale
+            yield Estimate(
+                "_".join([one.label or one.name, *labels]),
+                None if k is None else encoding.names[k],
+                None if c is None else covariates[c].label,
+                zero[k or 0] + step[k or 0] * values[:, *index[::-1]] / per,
             )
-            yield from (row._replace(covariate=covariate.label) for row in rows)

@@ -1,30 +1,26 @@
 """What a fitted factor model offers beyond every fit."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.fits.fit import Fit
 from diseasecourse.fits.forecasts import Forecasts
-from diseasecourse.fits.scoring import crossed
+from diseasecourse.fits.request import crossed
+from diseasecourse.fits.survival_fit import SurvivalFit
 from diseasecourse.inference.panel import Array, Panel
-
-if TYPE_CHECKING:
-    from diseasecourse.models.meff import MEFF, MEFFStructure
+from diseasecourse.parts.populations import Factors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FactorFit(Fit):
+class FactorFit(SurvivalFit):
     """A fitted :class:`~diseasecourse.MEFF`."""
 
-    model: "MEFF"
-
     @property
-    def _factor_names(self) -> pd.Index:
-        return pd.Index(self.model.factor_names(self.encoding), name="factor")
+    def _factors(self) -> Factors:
+        return cast(Factors, self.composition.population)
 
     def factors(self, cohort: Cohort) -> pd.DataFrame:
         """Return each subject's posterior mean factors: the shared ones, then each modality's.
@@ -32,20 +28,18 @@ class FactorFit(Fit):
         They are standard normal in the population. Higher means a later onset of the markers
         with positive loadings.
         """
-        scorer, names = self._scorer, self._factor_names
-        means = scorer.by_subject(cohort, lambda p: scorer.latent_means(p)[:, 0], names.shape)
+        scorer, names = self._scorer, pd.Index(self._factors.names, name="factor")
+        means = scorer.by_subject(
+            cohort, lambda p: scorer.latent_means(p).shared[..., 0], names.shape
+        )
         return pd.DataFrame(means, cohort.subject_ids, names)
 
     def loadings(self) -> pd.DataFrame:
         """Return the years by which one unit of each factor (columns) delays each marker."""
-        structure = cast("MEFFStructure", self.structure)
-        loading = np.einsum(
-            "kc,ckd->kd", structure.unflatten(self.theta)["loading"], structure.placement
-        )
-        years = self.encoding.age_scale * loading[self.encoding.user_order]
-        return pd.DataFrame(
-            years, pd.Index(self.encoding.marker_order, name="marker"), self._factor_names
-        )
+        loadings = self._factors.loadings(self.composition.layout.values(self.theta[None]))
+        years = self.encoding.age_scale * loadings.numpy()[0, self.encoding.user_order]
+        markers = pd.Index(self.encoding.marker_order, name="marker")
+        return pd.DataFrame(years, markers, pd.Index(self._factors.names, name="factor"))
 
     def shifts(self, cohort: Cohort) -> pd.DataFrame:
         """Return the years by which the factors delay each subject's (rows) markers: Λu."""
@@ -65,33 +59,15 @@ class FactorFit(Fit):
 
         An ordinal marker's score is its expected level. Markers not measured get one too.
         """
-
-        def expected(forecasts: Forecasts) -> Array:
-            means = forecasts.predictive.mean().astype(float)
-            for index, scale in enumerate(self.encoding.markers):
-                if scale.levels is None:
-                    means[:, index] = scale.decode(means[:, index])
-                elif np.ptp(np.diff(scale.levels)) == 0:  # evenly spaced, so linear in the rank
-                    means[:, index] = np.interp(
-                        means[:, index], range(len(scale.levels)), scale.levels
-                    )
-                else:
-                    means[:, index] = (
-                        forecasts.level_probabilities[:, index, : len(scale.levels)] @ scale.levels
-                    )
-            return means
-
         at = cohort.visits[["subject", "age"]]
-        scores = self._scorer.by_row_and_marker(cohort, at, expected)
+        scores = self._by_row_and_marker(cohort, at, Forecasts.expected)
         return pd.concat([at, pd.DataFrame(scores, columns=self.encoding.marker_order)], axis=1)
 
     def level_probabilities(self, history: Cohort, at: pd.DataFrame) -> pd.DataFrame:
         """Return forecasts of the ordinal markers: subject, age, marker, level, probability."""
         scales = [self.encoding.markers[index] for index in self.encoding.user_order]
         n_levels = max(len(scale.levels or [0]) for scale in scales)
-        values = self._scorer.by_row_and_marker(
-            history, at, lambda f: f.level_probabilities, (n_levels,)
-        )
+        values = self._by_row_and_marker(history, at, lambda f: f.level_probabilities, (n_levels,))
         cells = [
             (scale.marker.name, level, column, rank)
             for column, scale in enumerate(scales)

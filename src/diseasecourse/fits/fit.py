@@ -2,39 +2,50 @@
 
 import html
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
-import tensorflow as tf
-from scipy import special
 from tensorflow_probability import distributions as tfd
 
 from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.errors import DataError, check_count, check_share
+from diseasecourse.fits import storage
+from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import Encoding
+from diseasecourse.fits.estimates import estimates
+from diseasecourse.fits.forecaster import Forecaster
+from diseasecourse.fits.forecasting import Forecasting
 from diseasecourse.fits.forecasts import Forecasts
-from diseasecourse.fits.scoring import Scorer, crossed, in_order
-from diseasecourse.inference import curvature, joint
+from diseasecourse.fits.joint import Joint
+from diseasecourse.fits.request import Request, crossed
+from diseasecourse.fits.scoring import Scorer
 from diseasecourse.inference.diagnostics import Diagnostics, read_only
-from diseasecourse.inference.engine import Estimator, Method
-from diseasecourse.inference.panel import Array, Panel, Subjects
-from diseasecourse.inference.predictive import Predictive
-from diseasecourse.inference.prior import Prior
-from diseasecourse.inference.rule import WeightedNodes
-from diseasecourse.inference.structure import Structure, copies_of
+from diseasecourse.inference.estimator import Estimator, Method
+from diseasecourse.inference.integrand import project
+from diseasecourse.inference.panel import Array, Panel
+from diseasecourse.inference.sampled import pinned_density
 from diseasecourse.markup import without_maths
+from diseasecourse.parts.composition import Composition
 
-if TYPE_CHECKING:
-    from diseasecourse.models.model import Model
+
+class Preset(Protocol):
+    """What a fit needs of the model that made it."""
+
+    ordinal: ClassVar[bool]
+
+    def compose(self, encoding: Encoding) -> Composition:
+        """Return the parts for these markers and covariates."""
+
+    def settings(self) -> dict[str, Any]:
+        """Return the arguments that make the model again, as JSON types."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Forecasting):
     """A model's global parameters, with which any subject can be scored.
 
     A fit never changes, and holds no participant's rows. Ages and onsets are in years, rates per
@@ -49,7 +60,7 @@ class Fit:
         synthetic: Whether they were simulated.
     """
 
-    model: "Model"
+    model: Preset
     method: Method
     refined: bool
     diagnostics: Diagnostics
@@ -58,7 +69,9 @@ class Fit:
     synthetic: bool
     encoding: Encoding
     theta: Array
-    covariance: Array | None = None
+    covariance: Array | None = None  # of theta; NaN for an entry that the data leave open
+    correction: Correction | None = None
+    draw_order: Array | None = None  # the entries of theta as a file of an earlier format had them
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "theta", read_only(self.theta))
@@ -81,17 +94,20 @@ class Fit:
         return float(self.n_parameters * np.log(self.n_subjects) - 2 * self.diagnostics.objective)
 
     @cached_property
-    def structure(self) -> Structure:
-        """The model as the engine sees it."""
-        return self.model.structure(self.encoding)
-
-    @property
-    def _estimator(self) -> Estimator:
-        return Estimator(self.structure, self.method, self.refined)
+    def composition(self) -> Composition:
+        """The model's parts."""
+        return self.model.compose(self.encoding)
 
     @property
     def _scorer(self) -> Scorer:
-        return Scorer(self.encoding, self._estimator, self.theta)
+        return Scorer(self.encoding, self.composition, self._estimator, self.theta)
+
+    @property
+    def _estimator(self) -> Estimator:
+        return Estimator(self.composition, self.method, self.refined)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     # The population
 
@@ -100,8 +116,9 @@ class Fit:
 
         ``marker`` and ``covariate`` are ``None`` where a parameter belongs to none. After
         :meth:`with_uncertainty`, ``lower`` and ``upper`` bound an interval of the given level.
+        They are NaN for a parameter on which the objective is flat.
         """
-        rows = list(self.model.estimates(self.encoding, self.structure.unflatten(self._draws)))
+        rows = list(estimates(self.composition.layout, self.encoding, self._draws))
         labels = pd.DataFrame(
             [row[:3] for row in rows], columns=["parameter", "marker", "covariate"]
         )
@@ -122,7 +139,10 @@ class Fit:
         if self.covariance is not None:
             names = self.encoding.names
             more = _spread(onset, "onset", level) | _spread(rate, "rate", level, prefix="rate_")
-            more |= {f"before_{names[k]}": (onset[1:] < onset[1:, [k]]).mean(axis=0) for k in order}
+            more |= {
+                f"before_{names[k]}": np.heaviside(onset[1:, [k]] - onset[1:], 0).mean(axis=0)
+                for k in order
+            }
             table = pd.DataFrame(dict(table) | more)
         return table.iloc[order].reset_index(drop=True)
 
@@ -131,6 +151,8 @@ class Fit:
         if self.covariance is None:
             raise DataError("Positions need intervals; call fit.with_uncertainty(cohort) first.")
         onset, _ = self._onset_and_rate()
+        if np.isnan(onset).any():
+            raise DataError("An onset has no interval, as ordering() shows, so it has no position.")
         ranks = onset[1:].argsort(axis=1).argsort(axis=1)
         shares = [np.bincount(column, minlength=onset.shape[1]) / len(ranks) for column in ranks.T]
         places = pd.RangeIndex(1, onset.shape[1] + 1, name="position")
@@ -140,27 +162,19 @@ class Fit:
     def curves(self, ages: Sequence[float]) -> pd.DataFrame:
         """Return the course of a susceptible subject with mean covariates and latents at zero.
 
-        Columns are age, marker, ``progress`` (the sigmoid, from 0 to 1) and ``value`` (the
+        Columns are age, marker, ``progress`` (the curve, from 0 to 1) and ``value`` (the
         marker's median, or an ordinal marker's expected level). Ordinal markers also have
-        ``normal``, the probability of their best level.
+        ``normal``, the probability of their best level. Where entry matters, the subject enters
+        at the training subjects' mean age of entry.
         """
         years = np.ravel(pd.to_numeric(np.ravel(ages), errors="coerce")).astype(float)
         if len(years) == 0 or not np.isfinite(years).all():
             raise DataError("ages must be one or more finite numbers of years.")
-        n, structure, scaled = len(years), self.structure, self.encoding.ages(years)
-        subjects = Subjects(np.zeros((n, structure.n_covariates)), scaled, scaled, np.zeros(n))
-        ones = np.ones((n, structure.n_markers, 1))
-        nodes = WeightedNodes(np.zeros((n, structure.n_latents, 1)), ones, 0 * ones)
-        forecasts = Forecasts(
-            Predictive(structure, self.theta, subjects, nodes, scaled), self.encoding, n
-        )
-        onset, rate = (part[0] for part in self._onset_and_rate())
+        progress, predictive = self._scorer.typical(self.encoding.ages(years))
+        forecasts = Forecasts(predictive, self.encoding)
         ordinal = np.array([scale.levels is not None for scale in self.encoding.markers])
         mean, median = np.moveaxis(forecasts.summaries(0.5)[..., :2], -1, 0)
-        columns = {
-            "progress": special.expit(rate * (years[:, None] - onset)),
-            "value": np.where(ordinal, mean, median),
-        }
+        columns = {"progress": progress, "value": np.where(ordinal, mean, median)}
         if ordinal.any():
             columns["normal"] = np.where(ordinal, forecasts.level_probabilities[..., 0], np.nan)
         index = pd.MultiIndex.from_product(
@@ -180,30 +194,39 @@ class Fit:
 
         Args:
             cohort: The cohort that this fit was trained on.
+
+        Raises:
+            DataError: If it is another cohort, or the fit stopped at a saddle and not at a peak.
         """
-        panel = self.encoding.panel(cohort, self.structure.family, follow_up=True).measured()
+        model = self.composition
+        panel = self.encoding.panel(cohort, model.family, follow_up=True).measured()
         relearnt = Encoding.learn(cohort, ordinal=self.model.ordinal)
         relearnt = replace(relearnt, marker_order=self.encoding.marker_order)
-        if not self.structure.has_hazard:
+        if model.events is None:
             relearnt = replace(relearnt, has_follow_up=self.encoding.has_follow_up)
         if relearnt != self.encoding:
             raise DataError("with_uncertainty needs the cohort that the fit was trained on.")
-        objective, centre = self._estimator.objective(self.theta, panel)
-        prior = Prior.of(self.structure, panel)
-        return replace(self, covariance=curvature.covariance(objective, prior, self.theta, centre))
+        prior = model.layout.prior(self.encoding.sketch(panel))
+        held = model.redundant(self.theta, with_prior=self.method == "quadrature")
+        covariance = self._estimator.covariance(self.theta, panel, prior, held)
+        return replace(self, covariance=covariance, draw_order=None)
 
     @cached_property
     def _draws(self) -> Array:
         """The estimate, then draws from its sampling distribution if that is known."""
         if self.covariance is None:
             return self.theta[None]
-        values, axes = np.linalg.eigh(self.covariance)
+        values, axes = np.linalg.eigh(np.nan_to_num(self.covariance))
         root = (axes * np.sqrt(np.maximum(values, 0))) @ axes.T
-        moves = np.random.default_rng(0).standard_normal((2000, len(self.theta))) @ root
+        order = np.arange(len(root)) if self.draw_order is None else self.draw_order
+        noise = np.random.default_rng(0).standard_normal((2000, len(order)))
+        moves = noise[:, order >= 0] @ root[order[order >= 0]] + 0 * self.covariance.diagonal()
         return np.vstack([self.theta, self.theta + moves, self.theta - moves])
 
     def _onset_and_rate(self) -> tuple[Array, Array]:
-        onset, rate = self.model.onset_and_rate(self.structure.unflatten(self._draws))
+        onset, rate = self.composition.population.typical(
+            self.composition.layout.values(self._draws)
+        )
         per_year = np.broadcast_to(rate, onset.shape) / self.encoding.age_scale
         return self.encoding.years(onset), per_year
 
@@ -213,10 +236,9 @@ class Fit:
         """Return the posterior mean inflection age of each subject (rows) and marker."""
 
         def ask(panel: Panel) -> Array:
-            copies = copies_of(tf.constant(self.theta, tf.float32), panel.subjects)
-            mean, loading = self.structure.project(self.structure.named(copies), panel.subjects)
-            shift = np.einsum("skd,skd->sk", loading[:, :, 0], self._scorer.latent_means(panel))
-            return self.encoding.years(mean[:, :, 0].numpy() + shift)
+            likelihood = self.composition.at(self.theta, panel.batch())
+            z = project(likelihood, self._scorer.latent_means(panel))
+            return self.encoding.years(likelihood.onsets(z)[..., 0])
 
         return self._scorer.by_subject_and_marker(cohort, ask)
 
@@ -225,53 +247,11 @@ class Fit:
 
         It is in nats, with continuous markers counted in their training standard deviations.
         """
-        score = self._estimator.posterior if self.refined else self._estimator.surrogate
-        values = self._scorer.by_subject(cohort, lambda panel: score(self.theta, panel)[0])
+        values = self._scorer.by_subject(cohort, lambda panel: self._scorer.posterior(panel)[0])
         return pd.Series(values, cohort.subject_ids, name="log_likelihood")
 
-    def forecast(self, history: Cohort, at: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
-        """Return the distribution of a future measurement of every marker, noise included.
-
-        Args:
-            history: What is known of the subjects. One with no measurements gets the prior.
-            at: Columns ``subject`` and ``age``. Each subject must be in ``history``.
-            level: The probability between ``lower`` and ``upper``.
-
-        Returns:
-            A row for each row of ``at`` and marker: subject, age, marker, mean, median, mode,
-            sd, lower, upper.
-        """
-        check_share("level", level)
-        values = self._scorer.by_row_and_marker(
-            history, at, lambda forecasts: forecasts.summaries(level), (6,)
-        )
-        columns = ["mean", "median", "mode", "sd", "lower", "upper"]
-        table = crossed(at, marker=self.encoding.marker_order)
-        return table.assign(**dict(zip(columns, values.reshape(-1, 6).T, strict=True)))
-
-    def quantiles(
-        self, history: Cohort, at: pd.DataFrame, probabilities: Sequence[float]
-    ) -> pd.DataFrame:
-        """Return quantiles of a future measurement: subject, age, marker, probability, value."""
-        probabilities = np.ravel(probabilities).tolist()
-        for probability in probabilities:
-            check_share("Each probability", probability)
-        values = self._scorer.by_row_and_marker(
-            history, at, lambda f: f.quantiles(probabilities), (len(probabilities),)
-        )
-        table = crossed(at, marker=self.encoding.marker_order, probability=probabilities)
-        return table.assign(value=values.ravel())
-
-    def probability_worse(
-        self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float
-    ) -> pd.DataFrame:
-        """Return subject, age and the probability of a measurement worse than the threshold.
-
-        For MMSE and 24, that is a score of 23 or less.
-        """
-        index = self._threshold_marker(marker, threshold)
-        values = self._scorer.by_row(history, at, lambda f: f.probability_worse(index, threshold))
-        return crossed(at).assign(probability=values)
+    def _source(self, request: Request) -> Iterator[tuple[Array, Forecaster]]:
+        return self._scorer.predictives(request)
 
     def probability_ever_worse(
         self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float
@@ -284,35 +264,29 @@ class Fit:
         value is for a subject who lasts until that age, so it can fall with age.
         """
         index = self._threshold_marker(marker, threshold)
-        parts = [
-            (rows, forecasts.probability_ever_worse(index, threshold, owner))
-            for rows, owner, forecasts in self._scorer.forecasts(history, at, whole=True)
-        ]
-        return crossed(at).assign(probability=in_order(parts))
-
-    def _threshold_marker(self, marker: str, threshold: float) -> int:
-        if not (isinstance(threshold, Real) and np.isfinite(threshold)):
-            raise DataError(f"The threshold must be a finite number, not {threshold!r}.")
-        return self.encoding.index(marker)
+        request = Request(self.encoding, history, at)
+        chances = np.empty(len(at))
+        for rows, raw in self._scorer.predictives(request, whole=True):
+            forecasts = self._corrected(raw, request, rows)
+            chances[rows] = forecasts.probability_ever_worse(index, threshold, request.owner[rows])
+        return crossed(at).assign(probability=chances)
 
     def simulate(self, design: Cohort, *, seed: int) -> Cohort:
         """Return synthetic measurements of new subjects with the design's covariates and visits.
 
         Each cell that is observed in ``design`` is drawn afresh, and clipped to its bounds.
         """
-        panel = self._scorer.panel(design)
+        joint = Joint(self.composition, self.theta, self.encoding, design)
         check_count("seed", seed, 0, 2**62 - 1)
-        everything = joint.joint_distribution(self.structure, self.theta, panel.batch())
-        drawn = everything.sample(seed=divmod(int(seed), 2**31)[::-1])
-        values = np.empty(len(panel.value))
-        values[np.concatenate(panel.members)] = drawn.measurements
+        drawn = joint.distribution(events=False).sample(seed=divmod(int(seed), 2**31)[::-1])
         design = design.with_markers(
             [name for name in design.marker_names if name in self.encoding.names]
         )
         frame = design.to_frame()[design.marker_names]
         for name in frame:
             index = self.encoding.index(name)
-            column = self.encoding.markers[index].decode(values[panel.marker == index])
+            column = drawn.measurements.numpy()[joint.marker == index]
+            column = np.clip(column, *self.encoding.markers[index].marker.limits)
             levels = design.marker(name).levels
             if levels is not None:  # a model may treat an ordinal marker as continuous
                 column = np.take(levels, np.abs(column[:, None] - levels).argmin(axis=1))
@@ -320,27 +294,50 @@ class Fit:
         simulated = design.with_values(frame).without_follow_up()
         return replace(simulated, synthetic=True, source="simulated from a fit")
 
-    # As TensorFlow Probability objects, on the engine's scale
+    # As TensorFlow Probability objects
 
     def joint_distribution(self, cohort: Cohort) -> tfd.JointDistribution:
-        """Return p(latents, measurements) for the cohort's visits, at the fitted globals."""
-        return joint.joint_distribution(
-            self.structure, self.theta, self._scorer.panel(cohort).batch()
-        )
+        """Return the model of the cohort's subjects and visits, at the fitted globals.
+
+        Values are in years and the markers' own units, with markers in the order of
+        :attr:`markers`. The nodes are:
+
+        - the population's: ``slope`` and ``onset`` for the sigmoid model; ``factors`` and
+          ``resilient`` for MEFF; ``slope``, ``factors``, ``onset``, ``offset`` and ``drift`` for
+          the extended model. Each has a row a subject;
+        - ``measurements``: the cells of ``cohort.to_long()`` that are of the fit's markers;
+        - with a hazard, ``end`` and ``event``. Follow-up is cut short where the cohort's was, and
+          for a subject who had the event, after as long as anyone was followed.
+        """
+        return Joint(self.composition, self.theta, self.encoding, cohort).distribution()
+
+    def observations(self, cohort: Cohort) -> dict[str, Array]:
+        """Return the cohort's values for the observed nodes of :meth:`joint_distribution`.
+
+        ``joint.experimental_pin(**fit.observations(cohort))`` leaves only the latent nodes free.
+        """
+        return Joint(self.composition, self.theta, self.encoding, cohort).observations()
 
     def posterior(self, cohort: Cohort) -> Any:
-        """Return :meth:`joint_distribution` pinned to the cohort's measurements."""
-        return joint.posterior(self.structure, self.theta, self._scorer.panel(cohort).batch())
+        """Return the same model pinned to the cohort's measurements, in the form that is fitted.
+
+        Its one free node, ``latents``, is ``[subject, latent]`` and standard normal under the
+        prior. Resilience is summed out, and measurements count in training standard deviations.
+        """
+        return pinned_density(self.composition, self.theta, self._scorer.panel(cohort).batch())
 
     def surrogate_posterior(self, cohort: Cohort) -> tfd.Distribution:
-        """Return the Gaussian over ``[subject, latent]`` that maximises the ELBO."""
-        return self._estimator.surrogate(self.theta, self._scorer.panel(cohort))[1].distribution()
+        """Return the Gaussian over those ``latents`` that maximises the ELBO."""
+        elbo = self._estimator.elbo(self._scorer.panel(cohort))
+        return elbo.surrogate(self.theta)[1].distribution()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit to one file, which :func:`diseasecourse.load` reads."""
-        from diseasecourse.fits.storage import save
+        """Write the fit to one file, which :func:`diseasecourse.load` reads.
 
-        save(self, path)
+        Raises:
+            DataError: If the file exists and is not a fit, or cannot be written.
+        """
+        storage.save(self, path)
 
     def __repr__(self) -> str:
         subjects = f"{self.n_subjects:,} {'synthetic ' if self.synthetic else ''}subjects"

@@ -2,36 +2,44 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from diseasecourse.fits.correction import Corrected
 from diseasecourse.fits.encoding import Encoding
-from diseasecourse.inference.calibration import Calibrated
+from diseasecourse.fits.forecaster import Forecaster, QuantileFunction
+from diseasecourse.fits.predictive import Predictive
 from diseasecourse.inference.panel import Array
-from diseasecourse.inference.predictive import Predictive, QuantileFunction
 
 
 class Forecasts:
-    """Summaries of a :class:`Predictive`. Results are ``[row, marker, ...]``, in engine order.
+    """Summaries of a :class:`Forecaster`. Results are ``[row, marker, ...]``, in engine order.
 
     A continuous marker's probability beyond one of its bounds counts as being at that bound.
     """
 
-    def __init__(self, predictive: Predictive, encoding: Encoding, n_rows: int) -> None:
-        self.predictive, self._scales, self._n_rows = predictive, encoding.markers, n_rows
+    def __init__(self, forecaster: Forecaster, encoding: Encoding) -> None:
+        self._forecaster, self._scales = forecaster, encoding.markers
+
+    @property
+    def mixture(self) -> Predictive:
+        """A model's own forecasts, before any correction."""
+        forecaster = self._forecaster
+        return cast(Predictive, forecaster.raw if isinstance(forecaster, Corrected) else forecaster)
 
     @cached_property
     def _curve(self) -> QuantileFunction:
-        return self.predictive.continuous()
+        return self._forecaster.continuous()
 
     @cached_property
     def level_probabilities(self) -> Array:
         """Each ordinal marker's probabilities from its best level to its worst, then zeros."""
         n_levels = max(len(scale.levels or [0]) for scale in self._scales)
-        ranks = np.broadcast_to(np.arange(n_levels), (self._n_rows, len(self._scales), n_levels))
-        cdf = np.maximum.accumulate(self.predictive.cdf(ranks), axis=-1)
+        ranks = np.broadcast_to(np.arange(n_levels), (*self._forecaster.shape, n_levels))
+        cdf = np.maximum.accumulate(self._forecaster.cdf(ranks), axis=-1)
         last = np.array([len(scale.levels or [0]) - 1 for scale in self._scales])
         return np.diff(np.where(ranks >= last[:, None], 1.0, cdf), prepend=0)
 
@@ -71,7 +79,7 @@ class Forecasts:
                     special.softmax(-(scores**2) / 2),
                 )
                 mode[:, index] = scale.decode(curve.mode())
-                if scale.step and isinstance(self.predictive, Calibrated):
+                if scale.step and isinstance(self._forecaster, Corrected):
                     steps = np.round((median[:, index] - scale.origin) / scale.step)
                     nearest = scale.origin + steps * scale.step
                     median[:, index] = np.clip(nearest, lower[:, index], upper[:, index])
@@ -82,12 +90,28 @@ class Forecasts:
             sd[:, index] = np.sqrt((mass * (values - mean[:, index, None]) ** 2).sum(axis=1))
         return np.stack([mean, median, mode, sd, lower, upper], axis=-1)
 
+    def expected(self) -> Array:
+        """Return the expected measurements, by the cheapest route that the families allow."""
+        try:
+            means = self.mixture.mean().astype(float)
+        except NotImplementedError:
+            return self.summaries(0.5)[..., 0]
+        for index, scale in enumerate(self._scales):
+            if scale.levels is None:
+                means[:, index] = scale.decode(means[:, index])
+            elif np.ptp(np.diff(scale.levels)) == 0:  # evenly spaced, so linear in the rank
+                means[:, index] = np.interp(means[:, index], range(len(scale.levels)), scale.levels)
+            else:
+                levels, mass = self._ordinal(index)
+                means[:, index] = mass @ levels
+        return means
+
     def probability_worse(self, index: int, threshold: float) -> Array:
         """Return each row's probability that a marker is strictly worse than the threshold."""
         cut = self._scales[index].cut(threshold)
         if np.isinf(cut):
-            return np.full(self._n_rows, float(cut < 0))
-        return 1 - self.predictive.cdf(self._everywhere(cut)[..., None])[:, index, 0]
+            return np.full(self._forecaster.shape[0], float(cut < 0))
+        return 1 - self._forecaster.cdf(np.full((*self._forecaster.shape, 1), cut))[:, index, 0]
 
     def probability_ever_worse(self, index: int, threshold: float, owner: Array) -> Array:
         """Return the same for any of a subject's rows up to each one. Rows are in order of age.
@@ -98,21 +122,19 @@ class Forecasts:
         now, cut = self.probability_worse(index, threshold), self._scales[index].cut(threshold)
         if np.isinf(cut):
             return now
-        parts = self.predictive.cdf_by_node(self._everywhere(cut))
-        weights, passes, spared = (np.clip(part[:, index], 0, 1) for part in parts)
-        if isinstance(self.predictive, Calibrated):
+        mixture = self.mixture
+        parts = [mixture.weights, mixture.nodes.resilient]
+        parts += mixture.cdf_by_node(np.full(mixture.shape, cut))
+        weights, resilient, passes, spared = (p[:, index % p.shape[1]].astype(float) for p in parts)
+        if isinstance(self._forecaster, Corrected):
             passes = _moved_to_mean(passes, weights, 1 - now)
-        again = pd.DataFrame({"owner": owner, "age": self.predictive.ages}).duplicated().to_numpy()
+        again = pd.DataFrame({"owner": owner, "age": mixture.ages}).duplicated().to_numpy()
         passes, spared = (  # a row that repeats an age is the same test
             pd.DataFrame(np.where(again[:, None], 1, part)).groupby(owner).cumprod().to_numpy()
             for part in (passes, spared)
         )
-        resilient = self.predictive.nodes.resilient[:, index]
         never = (weights * (resilient * spared + (1 - resilient) * passes)).sum(axis=1)
         return np.asarray(np.clip(1 - never, now, 1))
-
-    def _everywhere(self, value: float) -> Array:
-        return np.full((self._n_rows, len(self._scales)), value)
 
 
 def _moved_to_mean(chances: Array, weights: Array, mean: Array) -> Array:

@@ -1,21 +1,23 @@
 """Scoring subjects with the globals fixed, block by block so that memory stays bounded."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import Cohort, validation
-from diseasecourse.errors import DataError
+from diseasecourse.cohort import Cohort
 from diseasecourse.fits.encoding import Encoding
-from diseasecourse.fits.forecasts import Forecasts
-from diseasecourse.inference.calibration import Calibrated, recent_values
-from diseasecourse.inference.engine import Estimator
-from diseasecourse.inference.panel import Array, Panel
-from diseasecourse.inference.predictive import Predictive
-from diseasecourse.inference.rule import WeightedNodes
+from diseasecourse.fits.predictive import Posterior, Predictive
+from diseasecourse.fits.request import Request
+from diseasecourse.inference.estimator import Estimator
+from diseasecourse.inference.integrand import Latents, project
+from diseasecourse.inference.integrator import Nodes
+from diseasecourse.inference.panel import Array, Panel, take_rows
+from diseasecourse.parts.composition import Composition
+from diseasecourse.parts.subjects import Occasions, Subjects
+
+_NUMBERS_PER_NODE = 40_000  # in one block's posterior, which has up to about a thousand nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,23 +25,27 @@ class Scorer:
     """Finds subjects' posteriors, and hands them to a function that asks something of them."""
 
     encoding: Encoding
+    model: Composition
     estimator: Estimator
     theta: Array
 
     def panel(self, cohort: Cohort) -> Panel:
         """Return the cohort on the engine's scale, without its ``end`` and ``event``."""
-        return self.encoding.panel(cohort, self.estimator.structure.family)
+        return self.encoding.panel(cohort, self.model.family)
 
-    def nodes(self, panel: Panel) -> WeightedNodes:
-        """Return each subject's posterior."""
-        return self.estimator.posterior(self.theta, panel)[1]
+    def posterior(self, panel: Panel) -> tuple[Array, Nodes]:
+        """Return each subject's log marginal likelihood, or the ELBO, and their latents."""
+        return self.estimator.integrator(panel).posterior(self.theta)
 
-    def latent_means(self, panel: Panel) -> Array:
-        """Return ``[subject, marker, latent]`` posterior means, as each marker sees them."""
-        if not self.estimator.refine:
-            return self.estimator.surrogate(self.theta, panel)[1].mean[:, None]
-        nodes = self.nodes(panel)
-        return np.asarray(nodes.weights @ nodes.latents.mT)
+    def nodes(self, panel: Panel) -> Posterior:
+        """Return each subject's latents and resilience."""
+        return Posterior.of(self.model, self.theta, panel, self.posterior(panel)[1])
+
+    def latent_means(self, panel: Panel) -> Latents:
+        """Return the posterior means, as one node."""
+        shared, own, weights = self.posterior(panel)[1]
+        column = weights[..., None].astype(np.float32)
+        return Latents(shared @ column[:, 0], own @ column)
 
     def by_subject(
         self, cohort: Cohort, ask: Callable[[Panel], Array], shape: tuple[int, ...] = ()
@@ -57,91 +63,56 @@ class Scorer:
         columns = pd.Index(self.encoding.marker_order, name="marker")
         return pd.DataFrame(values[:, self.encoding.user_order], cohort.subject_ids, columns)
 
-    def by_row(
-        self,
-        history: Cohort,
-        at: pd.DataFrame,
-        ask: Callable[[Forecasts], Array],
-        shape: tuple[int, ...] = (),
-    ) -> Array:
-        """Return what ``ask`` makes of the predictive distribution of each row of ``at``."""
-        return in_order([(rows, ask(f)) for rows, _, f in self.forecasts(history, at)], shape)
-
-    def forecasts(
-        self, history: Cohort, at: pd.DataFrame, *, whole: bool = False
-    ) -> Iterator[tuple[Array, Array, Forecasts]]:
-        """Yield some rows of ``at``, their subjects' numbers and their forecasts.
+    def predictives(
+        self, request: Request, *, whole: bool = False
+    ) -> Iterator[tuple[Array, Predictive]]:
+        """Yield some rows of the request at a time, with their forecasts.
 
         Rows come by subject, then age. With ``whole``, a subject's rows are one course of tests,
         and all come together.
         """
-        if not isinstance(history, Cohort):
-            raise DataError(f"history must be a Cohort, not {type(history).__name__}.")
-        validation.require_columns(at, ["subject", "age"], "the frame `at`")
-        years = validation.numbers(at["age"], at["subject"])
-        validation.refuse_first(years.isna(), years, at["subject"], "each forecast needs an age")
-        ages = self.encoding.checked_ages(years, at["subject"])
-        owner, everyone = history.locate(at["subject"]), self.panel(history)
-        order, structure = np.lexsort([ages, owner]), self.estimator.structure
+        owner, ages = request.owner, request.ages
+        order = np.lexsort([ages, owner])
         for block in self._blocks(np.unique(owner)):
-            panel = everyone.take(block)
-            nodes = self.nodes(panel)
-            recent = recent_values(panel) if structure.calibrated else None
-            measured = np.isin(np.arange(panel.n_subjects), panel.subject)
+            panel = replace(request.panel.take(block), family=self.model.family)
+            nodes, measured = self.nodes(panel), np.isin(range(len(block)), panel.subject)
             wanted = order[slice(*np.searchsorted(owner, [block[0], block[-1] + 1], sorter=order))]
             for rows in self._blocks(wanted, owner[wanted] if whole else None):
                 local = np.searchsorted(block, owner[rows])
-                subjects = panel.subjects.take(local)
+                covariates, *known, event = take_rows(panel.subjects, local)
                 # Someone never seen enters the study at the age asked for, or at the first of them.
                 first = ages[rows][np.searchsorted(local, local)] if whole else ages[rows]
-                entry, end = (np.where(measured[local], age, first) for age in subjects[1:3])
+                entry, first_visit, end = np.where(measured[local], known, first)
                 asked = (
-                    structure,
-                    self.theta,
-                    subjects._replace(entry=entry, end=end),
-                    nodes.take(local),
-                    ages[rows],
+                    Subjects(covariates, entry, first_visit, end, event),
+                    take_rows(nodes, local),
                 )
-                predictive = (
-                    Predictive(*asked) if recent is None else Calibrated(*asked, recent[local])
-                )
-                yield rows, local, Forecasts(predictive, self.encoding, len(rows))
+                yield rows, Predictive(self.model, self.theta, *asked, ages[rows])
 
-    def by_row_and_marker(
-        self,
-        history: Cohort,
-        at: pd.DataFrame,
-        ask: Callable[[Forecasts], Array],
-        shape: tuple[int, ...] = (),
-    ) -> Array:
-        """Return the same as ``[row, marker, *shape]``, with markers in the user's order."""
-        values = self.by_row(history, at, ask, (len(self.encoding.markers), *shape))
-        return values[:, self.encoding.user_order]
+    def typical(self, ages: Array) -> tuple[Array, Predictive]:
+        """Return the ``[age, marker]`` progress and the measurements of one average subject."""
+        model, zeros = self.model, np.zeros(len(ages))
+        n_markers, n_shared, n_own, _ = model.sizes
+        entry = zeros + model.clock.typical_entry(model.layout.values(self.theta))
+        covariates = np.zeros((len(ages), model.n_covariates))
+        subjects = Subjects(covariates, entry, zeros - np.inf, ages, zeros)
+        one = np.ones((len(ages), 1, 1), np.float32)
+        latents = Latents(
+            0 * one.repeat(n_shared, 1), np.zeros((len(ages), n_markers, n_own, 1), "f")
+        )
+        predictive = Predictive(
+            model, self.theta, subjects, Posterior(*latents, one, 0 * one), ages
+        )
+        likelihood = model.at(self.theta, predictive.panel.batch())
+        at = Occasions.of_ages(likelihood.subjects, ages[:, None, None], n_markers)
+        progress = likelihood.course(project(likelihood, latents), at).progress
+        return progress.numpy()[:, 0, :, 0].astype(float), predictive
 
     def _blocks(self, rows: Array, groups: Array | None = None) -> list[Array]:
         """Return the rows in blocks, none of which divides one of the sorted ``groups``."""
-        structure = self.estimator.structure
-        size = max(16, _NUMBERS_PER_NODE // (structure.n_latents + 2 * structure.n_markers))
+        sizes = self.model.sizes
+        size = max(16, _NUMBERS_PER_NODE // (sizes.n_latents + 2 * sizes.n_markers))
         cuts = np.arange(size, len(rows), size)
         if groups is not None:
             cuts = np.searchsorted(groups, groups[cuts])
         return [block for block in np.split(rows, cuts) if len(block)]
-
-
-_NUMBERS_PER_NODE = 40_000  # in one block's posterior, which has up to about a thousand nodes
-
-
-def in_order(parts: Sequence[tuple[Array, Array]], shape: tuple[int, ...] = ()) -> Array:
-    """Return one ``[row, *shape]`` array from pairs of row numbers and values."""
-    result = np.empty((sum(len(rows) for rows, _ in parts), *shape))
-    for rows, values in parts:
-        result[rows] = values
-    return result
-
-
-def crossed(at: pd.DataFrame, **columns: Sequence[Any]) -> pd.DataFrame:
-    """Return ``at``'s subject and age, crossed with each of the columns in turn."""
-    table = at[["subject", "age"]].reset_index(drop=True)
-    for name, values in columns.items():
-        table = table.merge(pd.DataFrame({name: list(values)}), how="cross")
-    return table

@@ -8,12 +8,12 @@ import pandas as pd
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError
 from diseasecourse.fits.fit import Fit
-from diseasecourse.fits.scoring import crossed
+from diseasecourse.fits.request import crossed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SurvivalFit(Fit):
-    """A fitted :class:`~diseasecourse.ExtendedSigmoidModel`."""
+    """A fitted model that may have a hazard, as all three can."""
 
     def survival(self, history: Cohort, at: pd.DataFrame) -> pd.DataFrame:
         """Return subject, age and survival: the chance of reaching each age without the event.
@@ -23,12 +23,12 @@ class SurvivalFit(Fit):
         Raises:
             DataError: If the fit has no hazard, or a subject has no measurement to start from.
         """
-        if not self.structure.has_hazard:
+        if self.composition.events is None:
             raise DataError(
                 "This fit has no hazard. Train it with hazard=True, on a cohort that has end, "
                 "event and at least one event."
             )
-        chances = self._scorer.by_row(history, at, lambda f: f.predictive.survival())
+        chances = self._by_row(history, at, lambda f: f.mixture.survival())
         unseen = ~np.isin(history.locate(at["subject"]), self._scorer.panel(history).subject)
         if unseen.any():
             raise DataError(

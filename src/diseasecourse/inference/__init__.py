@@ -1,9 +1,9 @@
-"""Fitting and prediction for any model that is written as a :class:`~.structure.Structure`.
+"""Estimation for any model that is written as an :class:`~.integrand.Integrand`.
 
 Axes have the same names throughout: ``subject``, ``marker``, ``cell`` (one measurement),
 ``latent``, ``projection`` and ``node`` (a value of the latents at which an integrand is evaluated).
-A *series* is one subject's cells of one marker. Nothing here knows about units: ages, values and
-covariates arrive standardised, with higher values worse.
+A *series* is one subject's cells of one marker. Nothing here knows what a latent or a parameter
+means. :mod:`.estimator` is the way in, and the one place where an integrator is chosen.
 """
 
 import logging

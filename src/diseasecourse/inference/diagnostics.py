@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from diseasecourse.inference.panel import Array
+from diseasecourse.progress import progress_bar
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Trace:
         self.values: list[float] = []
         self.seconds: list[float] = []
         self._began = time.perf_counter()
-        self.bar = tqdm(desc="Fitting", unit=" steps", delay=10, leave=False)
+        self.bar = progress_bar("Fitting", unit=" steps", delay=10)
 
     def record(self, value: float) -> None:
         """Note one more step."""

@@ -2,87 +2,70 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
-from tensorflow_probability import distributions as tfd
 
-from diseasecourse.inference.likelihood import (
-    follow_up_log_likelihood,
-    projections,
-    series_log_likelihood,
+from diseasecourse.inference.batches import Batches
+from diseasecourse.inference.integrand import (
+    Integrand,
+    Latents,
+    Projection,
+    Sizes,
+    copies_of,
+    project,
 )
-from diseasecourse.inference.nodes import (
+from diseasecourse.inference.integrator import Evaluation, Nodes, Objective
+from diseasecourse.inference.panel import Array, Batch, Panel, take_rows
+from diseasecourse.inference.quadrature import (
     enough_draws,
     fifth_degree_rule,
     gauss_hermite,
-    normal_draws,
+    latent_draws,
 )
-from diseasecourse.inference.optimiser import Evaluation
-from diseasecourse.inference.panel import Array, Batch, Batches, Panel
-from diseasecourse.inference.structure import Projection, Structure, copies_of
+from diseasecourse.inference.surrogate import NaturalGradient, Surrogate, squares
+
+_HERMITE_NODES = {1: 5, 2: 4}  # along each dimension, by the number of dimensions
+_COUPLING_DRAWS = 64  # at most, for the term across series
+_POSTERIOR_DRAWS = 256
+_TOO_COARSE = 5e-4  # nats a cell
+_MAX_SHIFT = 0.7  # prior standard deviations in one step; a leap can land in a poor local optimum
+_COLD_WIDTH = 0.25  # from the prior's full width, q can swell until one node fits the data
+_COLD_STEPS, _WARM_STEPS = 40, 4
+_ROUNDING = 1e-6  # of a single-precision sum, relative to its size
 
 
-class Surrogate(NamedTuple):
-    """A Gaussian a subject: the law of ``mean + scale @ ε`` for standard-normal ε."""
-
-    mean: Array  # [subject, latent]
-    scale: Array  # [subject, latent, latent]
-
-    @classmethod
-    def prior(cls, n_subjects: int, n_latents: int) -> "Surrogate":
-        """Return the standard normal for each subject."""
-        return cls(
-            np.zeros((n_subjects, n_latents)), np.tile(np.eye(n_latents), (n_subjects, 1, 1))
-        )
-
-    def divergence(self) -> Array:
-        """Return each subject's KL divergence from the prior."""
-        squares = (self.scale**2).sum(axis=(1, 2)) + (self.mean**2).sum(axis=1)
-        return np.asarray((squares - self.mean.shape[1]) / 2 - np.linalg.slogdet(self.scale)[1])
-
-    def distribution(self) -> tfd.Distribution:
-        """Return it as a TFP distribution with event shape ``[subject, latent]``."""
-        lower = np.linalg.cholesky(self.scale @ self.scale.mT).astype(np.float32)
-        return tfd.Independent(tfd.MultivariateNormalTriL(self.mean.astype(np.float32), lower), 1)
-
-
-class Elbo:
+class Elbo(Objective):
     """Each subject's ELBO as a function of the globals, with the surrogate at its optimum.
 
+    A series' expected log likelihood is a sum over fixed nodes of its own few projections.
+
     Args:
-        structure: The model.
+        integrand: The model.
         panel: The data.
         resolution: Multiplies the number of nodes along each dimension.
-        blocks: A label for each latent; the surrogate is independent between labels.
+        published: Whether to keep to the family of surrogates that the model's paper used.
     """
 
     def __init__(
-        self, structure: Structure, panel: Panel, resolution: int = 1, blocks: Array | None = None
+        self, integrand: Integrand, panel: Panel, resolution: int = 1, published: bool = False
     ) -> None:
-        self.structure, self.panel, self.resolution = structure, panel, resolution
-        self._mask = 1.0 if blocks is None else blocks[:, None] == blocks
-        self._size = np.ones(panel.n_subjects)  # of each subject's step, kept between evaluations
-        self._kernel = _expected_log_likelihood(structure)
-        self._batches = Batches(panel, len(_rule(structure, 1)[0][1]))
-
-    @property
-    def can_double(self) -> bool:
-        """Whether twice the nodes would be much more exact, as they are for Gauss–Hermite rules."""
-        n = self.structure.n_projections
-        return n in _HERMITE_NODES and self.resolution**n < 4
+        self.integrand, self.panel = integrand, panel
+        self.resolution, self.published = resolution, published
+        self._step = np.ones(panel.n_subjects)  # each subject's size, kept between evaluations
+        self._batches = Batches(panel, len(_nodes(integrand.sizes, 1)[0][1]))
 
     def at(
         self, theta: Array, q: Surrogate, rows: Array | None = None, resolution: int | None = None
     ) -> list[Array]:
         """Return the ELBO for a given surrogate, and the expected log likelihood's gradients.
 
-        They are with respect to the globals, the surrogate's mean and its scale, by subject.
+        They are with respect to the globals and then each field of the surrogate, by subject.
         """
         parts = [
-            self._batches.map(self._kernel, [theta, *part], q, rows)
-            for part in _rule(self.structure, resolution or self.resolution)
+            self._batches.map(_kernel(self.integrand), [theta, *part], q, rows)
+            for part in _nodes(self.integrand.sizes, resolution or self.resolution)
         ]
         expected, *gradients = (sum(rest, first) for first, *rest in zip(*parts, strict=True))
         return [expected - q.divergence(), *gradients]
@@ -94,126 +77,132 @@ class Elbo:
         stops when its next step promises less than ``tolerance`` nats. From a warm start it is
         enough that this holds on average, so that a few slow subjects do not hold up a fit.
         """
-        n_subjects = self.panel.n_subjects
-        start = state or Surrogate.prior(n_subjects, self.structure.n_latents)
-        q = Surrogate(start.mean.copy(), start.scale.copy())
+        everyone, cold = np.arange(self.panel.n_subjects), state is None
         if state is None:
-            # From the prior's full width, q can swell until one node fits the data, and stay there.
-            q.scale[np.unique(self.panel.subject)] *= _COLD_WIDTH
-        elbo, scores, d_mean, d_scale = current = self.at(theta, q)
-        self._size = size = np.ones(n_subjects) if state is None else np.minimum(2 * self._size, 1)
-        rows = np.flatnonzero(np.isfinite(elbo + d_mean.sum(axis=1) + d_scale.sum(axis=(1, 2))))
-        alone = state is None
-        for _ in range(_MAX_STEPS if alone else _MAX_WARM_STEPS):
-            mean, scale = q.mean[rows], q.scale[rows]
-            # In the surrogate's own coordinates, where its precision is the identity:
-            pull = np.einsum("sij,si->sj", scale, d_mean[rows] - mean)
-            excess = scale.mT @ (scale - d_scale[rows]) - np.eye(mean.shape[1])
-            excess = self._mask * (excess + excess.mT) / 2
-            promise = (pull**2).sum(axis=1) / 2 + (excess**2).sum(axis=(1, 2)) / 4
-            moving = size[rows] * promise > tolerance
-            if (size[rows] * promise)[moving].sum() <= tolerance * (1 if alone else n_subjects):
+            sd = np.where(np.isin(everyone, self.panel.subject), _COLD_WIDTH, 1)
+            state, self._step = Surrogate.centred(sd, self.integrand.sizes), np.ones(len(sd))
+        q, step = take_rows(state, everyone), np.minimum(2 * self._step, 1)
+        elbo, scores, *gradient = current = self.at(theta, q)
+        rows = np.flatnonzero(np.isfinite(elbo + squares(*gradient)))
+        for _ in range(_COLD_STEPS if cold else _WARM_STEPS):
+            here, slope = take_rows(q, rows), take_rows(Surrogate(*gradient), rows)
+            uphill = self._uphill(here, slope)
+            promise = step[rows] * uphill.promise()
+            moving = promise > tolerance
+            if promise[moving].sum() <= tolerance * (1 if cold else len(everyone)):
                 break
-            rows, step = rows[moving], size[rows[moving], None]
-            root = _inverse_root(step[..., None] * excess[moving])
-            scale = scale[moving] @ root
-            shift = (scale @ (root @ (step * pull[moving])[..., None]))[..., 0]
-            shift /= np.maximum(np.abs(shift).max(axis=1, keepdims=True) / _MAX_SHIFT, 1)
-            trial = Surrogate(mean[moving] + shift, scale)
-            expected = (shift * (d_mean[rows] - mean[moving])).sum(axis=1)
+            rows = rows[moving]
+            here, slope, uphill = (take_rows(part, moving) for part in (here, slope, uphill))
+            trial, expected = _limited(here, here.of(uphill.step(step[rows])), slope)
             results = self.at(theta, trial, rows)
-            gain = results[0] - elbo[rows]
-            rounding = _ROUNDING * (1 + np.abs(elbo[rows]))
-            better = (gain > -rounding) & np.isfinite(results[3].sum(axis=(1, 2)))
+            gain = results[0] - elbo[rows] + _ROUNDING * (1 + np.abs(elbo[rows]))
+            better = (gain > 0) & np.isfinite(squares(*results[2:]))
             for array, new in zip([*q, *current], [*trial, *results], strict=True):
                 array[rows[better]] = new[better]
             # A step that kept little of its promise has overshot, even if it gained.
-            overshot = ~better | (gain + rounding < 0.2 * expected)
-            size[rows] = np.where(overshot, size[rows] / 2, np.minimum(size[rows] * 1.25, 1))
+            overshot = ~better | (gain < 0.2 * expected)
+            step[rows] = np.where(overshot, step[rows] / 2, np.minimum(step[rows] * 1.25, 1))
+        self._step = step
         return Evaluation(elbo, scores, q)
 
-    def recheck(self, theta: Array, state: Surrogate) -> Array:
-        """Return each subject's ELBO with twice the nodes."""
-        return self.at(theta, state, resolution=2 * self.resolution)[0]
+    def _uphill(self, q: Surrogate, slope: Surrogate) -> NaturalGradient:
+        uphill = NaturalGradient.at(q, slope)
+        if not self.published:
+            return uphill
+        shared, own = self.integrand.sizes.split(self.integrand.published_blocks)
+        return uphill.within(shared, own[: q.own_mean.shape[1]])
+
+    def surrogate(self, theta: Array) -> tuple[Array, Surrogate]:
+        """Return each subject's ELBO and best surrogate."""
+        best = self.evaluate(theta, None, 1e-4)
+        return best.values, best.state
+
+    def posterior(self, theta: Array) -> tuple[Array, Nodes]:
+        """Return the ELBO, and equally weighted draws from the surrogate, as the papers forecast."""
+        (values, q), sizes = self.surrogate(theta), self.integrand.sizes
+        n = enough_draws(max(_POSTERIOR_DRAWS, 16 * (sizes.n_shared + sizes.n_own)))
+        latents = Surrogate(*map(np.float32, q)).at(latent_draws(n, sizes))
+        return values, Nodes(*map(np.asarray, latents), np.full((len(values), 1, n), 1 / n))
+
+    def errors(self, theta: Array, at: Evaluation) -> Array:
+        """Return by how much twice the nodes would change each subject's ELBO."""
+        return np.asarray(self.at(theta, at.state, resolution=2 * self.resolution)[0] - at.values)
+
+    def finer(self, errors: Array) -> Self | None:
+        """Return the ELBO with twice the nodes, which helps much only a Gauss–Hermite rule."""
+        n = self.integrand.sizes.n_projections
+        wanted = abs(errors.sum()) > _TOO_COARSE * len(self.panel.value)
+        if wanted and n in _HERMITE_NODES and self.resolution**n < 4:
+            return type(self)(self.integrand, self.panel, 2 * self.resolution, self.published)
+        return None
 
 
-_MAX_SHIFT = 0.7  # prior standard deviations in one step; a leap can land in a poor local optimum
-_COLD_WIDTH = 0.25
-_MAX_STEPS = 40
-_MAX_WARM_STEPS = 4
-_ROUNDING = 1e-6  # of a single-precision sum, relative to its size
-_HERMITE_NODES = {1: 5, 2: 4}  # along each dimension, by the number of dimensions
-
-
-def _inverse_root(excess: Array) -> Array:
-    """Return ``(I + excess) ** −½``, letting no variance grow more than threefold."""
-    root = np.eye(excess.shape[1]) - excess / 2 + 3 / 8 * excess @ excess
-    far = (excess**2).sum(axis=(1, 2)) > 0.25  # where that series is not good enough
-    values, axes = np.linalg.eigh(excess[far])
-    root[far] = (axes / np.sqrt(np.maximum(1 + values, 1 / 3))[:, None]) @ axes.mT
-    return np.asarray(root)
+def _limited(q: Surrogate, trial: Surrogate, slope: Surrogate) -> tuple[Surrogate, Array]:
+    """Return the trial with its means moved no further than is safe, and what that promises."""
+    shift, own = trial.mean - q.mean, trial.own_mean - q.own_mean
+    longest = np.maximum(np.abs(shift).max(axis=1), np.abs(own).max(axis=(1, 2), initial=0))
+    share = 1 / np.maximum(longest / _MAX_SHIFT, 1)
+    promise = (shift * (slope.mean - q.mean)).sum(axis=1)
+    promise += (own * (slope.own_mean - q.own_mean)).sum(axis=(1, 2))
+    moved = trial._replace(
+        mean=q.mean + share[:, None] * shift, own_mean=q.own_mean + share[:, None, None] * own
+    )
+    return moved, share * promise
 
 
 @cache
-def _rule(structure: Structure, resolution: int) -> list[tuple[Array, Array, Array]]:
-    """Return a series' nodes, their weights, and draws of all the latents for a hazard.
+def _nodes(sizes: Sizes, resolution: int) -> list[tuple[Array, ...]]:
+    """Return a series' nodes, their weights, and draws of all the latents for a coupled model.
 
     They come in parts of equal size, so that a finer rule needs no compiling.
     """
-    n = structure.n_projections
+    n = sizes.n_projections
     if n in _HERMITE_NODES:
         nodes, weights = gauss_hermite(_HERMITE_NODES[n] * resolution, n)
-        n_parts = resolution**n
-        pieces = np.split(nodes, n_parts, axis=1), np.split(weights, n_parts)
+        pieces = np.split(nodes, resolution**n, axis=1), np.split(weights, resolution**n)
         parts = list(zip(*pieces, strict=True))
     else:
         turned = (fifth_degree_rule(turn) for turn in range(resolution))
-        parts = [(nodes, weights / resolution) for nodes, weights in turned]
-    n_draws = enough_draws(2 * structure.n_latents + 2)
-    return [
-        (*part, normal_draws(n_draws, structure.n_latents, index))
-        for index, part in enumerate(parts)
-    ]
+        parts = [(nodes[:n], weights / resolution) for nodes, weights in turned]
+    least = enough_draws(2 * (sizes.n_shared + sizes.n_own) + 2)
+    n_draws = max(least, min(enough_draws(2 * sizes.n_latents + 2), _COUPLING_DRAWS))
+    return [(*part, *latent_draws(n_draws, sizes, index)) for index, part in enumerate(parts)]
 
 
 @cache
-def _expected_log_likelihood(structure: Structure) -> Callable[..., Any]:
+def _kernel(integrand: Integrand) -> Callable[..., Any]:
     @tf.function(jit_compile=True, autograph=False)
-    def kernel(
-        batch: Batch,
-        theta: tf.Tensor,
-        nodes: tf.Tensor,
-        weights: tf.Tensor,
-        draws: tf.Tensor,
-        mean: tf.Tensor,
-        scale: tf.Tensor,
-    ) -> Sequence[tf.Tensor]:
-        inputs = [copies_of(theta, batch.subjects), mean, scale]
+    def kernel(batch: Batch, theta: tf.Tensor, *arguments: tf.Tensor) -> Sequence[tf.Tensor]:
+        nodes, weights, shared_draws, own_draws, *fields = arguments
+        inputs, q = [copies_of(theta, batch), *fields], Surrogate(*fields)
         with tf.GradientTape() as tape:
             tape.watch(inputs)
-            params = structure.named(inputs[0])
-            projection = structure.project(params, batch.subjects)
-            z = _marginal_nodes(projection, mean, scale, nodes)
-            by_series, _ = series_log_likelihood(structure, params, z, batch)
-            expected = tf.reduce_sum(weights * by_series, axis=[1, 2])
-            if structure.has_hazard:  # it depends on all the series at once
-                z = projections(projection, mean[..., None] + scale @ draws)
-                follow_up = follow_up_log_likelihood(structure, params, z, batch.subjects)
-                expected += tf.reduce_sum(weights) * tf.reduce_mean(follow_up, axis=1)
-        return [expected, *tape.gradient(expected, inputs)]
+            likelihood = integrand.likelihood(inputs[0], batch)
+            z = _marginal_nodes(likelihood.projections, q, nodes)
+            expected = tf.reduce_sum(weights * likelihood.by_series(z), axis=[1, 2])
+            if integrand.coupled:
+                z = project(likelihood, q.at(Latents(shared_draws, own_draws)))
+                expected += tf.reduce_sum(weights) * tf.reduce_mean(likelihood.across_series(z), 1)
+        return [expected, *tape.gradient(expected, inputs, unconnected_gradients="zero")]
 
     return kernel
 
 
 def _marginal_nodes(
-    projection: Projection, mean: tf.Tensor, scale: tf.Tensor, nodes: tf.Tensor
+    projections: Sequence[Projection], q: Surrogate, nodes: tf.Tensor
 ) -> list[tf.Tensor]:
     """Return nodes for each series' own projections, which are jointly normal under q."""
+    # The latents' mean, then their loadings on ε and on a marker's own η.
+    padding = [(0, 0), (0, 0), (0, q.own_mean.shape[2])]
+    latents = Latents(
+        tf.pad(tf.concat([q.mean[..., None], q.scale], axis=2), padding),
+        tf.concat([q.own_mean[..., None], q.coupling, q.own_scale], axis=3),
+    )
     z: list[tf.Tensor] = []
     axes: list[tf.Tensor] = []  # Gram–Schmidt gives their covariance's Cholesky factor
-    for index, loading in enumerate(tf.unstack(projection.loading, axis=2)):
-        value = projection.mean[:, :, index, None] + loading @ mean[..., None]
-        spread = loading @ scale
+    for index, projection in enumerate(projections):
+        moved = projection._replace(mean=tf.zeros_like(projection.mean)).at(latents)
+        value, spread = projection.mean[..., None] + moved[..., :1], moved[..., 1:]
         for axis, node in zip(axes, tf.unstack(nodes), strict=False):
             along = tf.reduce_sum(spread * axis, axis=-1, keepdims=True)
             value, spread = value + along * node, spread - along * axis

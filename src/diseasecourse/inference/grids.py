@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 import tensorflow as tf
 
-from diseasecourse.inference.nodes import stretched_grid
 from diseasecourse.inference.panel import Array
+from diseasecourse.inference.quadrature import stretched_grid
 
 
 class Layout(ABC):

@@ -1,121 +1,151 @@
-"""Posteriors as fixed quasi-random draws from a Gaussian, with weights or without."""
+"""Posteriors as fixed quasi-random draws from a Gaussian, weighted towards the truth."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import tensorflow as tf
 from scipy import special
 
-from diseasecourse.inference.elbo import Elbo, Surrogate
-from diseasecourse.inference.nodes import enough_draws, normal_draws
-from diseasecourse.inference.panel import Array, Batches, Panel
-from diseasecourse.inference.rule import LikelihoodAt, Part, Sum, WeightedNodes, compiled
-from diseasecourse.inference.structure import Structure
+from diseasecourse.inference.batches import Batches
+from diseasecourse.inference.elbo import Elbo
+from diseasecourse.inference.integrand import Integrand, Latents, Likelihood, Sizes
+from diseasecourse.inference.integrator import Integrator, Nodes, compiled, nested_sum
+from diseasecourse.inference.panel import Array, Panel, take_rows
+from diseasecourse.inference.quadrature import enough_draws, normal_draws
+from diseasecourse.inference.surrogate import Surrogate
 
-_MAX_TURNS = 6
-_ENOUGH = 0.15  # the effective number of draws, as a share of all
+_INNER = 8  # draws of a marker's own latents for each draw of the shared ones
+_TURNS = (0.5, 0.5, 0.15, 0.15, 0.15, 0.15, 0)  # the effective share of draws that ends each turn
 
 
-class ImportanceSampling:
+class ImportanceSampling(Integrator):
     """Draws from a widened Gaussian, weighted towards the true posterior.
 
-    The Gaussian starts as the surrogate and moves towards the weighted draws' moments. Half of
-    the draws are wider still, which guards against tails that it misses.
+    The Gaussian starts as the surrogate. For a subject whose weights are uneven it then moves
+    towards the weighted draws' moments. Each marker's own latents are weighted apart from the
+    others', so that more markers do not leave all the weight on one draw.
     """
 
-    def __init__(self, structure: Structure, panel: Panel, n_draws: int) -> None:
-        self.structure, self.panel = structure, panel
-        self._n_draws = _at_least(n_draws, structure)
+    def __init__(self, integrand: Integrand, panel: Panel, n_draws: int) -> None:
+        self.integrand, self.panel = integrand, panel
+        self._n_draws = enough_draws(max(n_draws, 16 * integrand.sizes.n_shared))
         self._batches = Batches(panel, self._n_draws)
 
-    def posterior(self, theta: Array) -> tuple[Array, WeightedNodes]:
+    def posterior(self, theta: Array) -> tuple[Array, Nodes]:
         """Return each subject's log marginal likelihood and posterior."""
-        q = Elbo(self.structure, self.panel).evaluate(theta, None, 2e-2).state
-        values, *nodes = self._run(theta, self._adapted(theta, q), "value", "nodes")
-        return values, WeightedNodes(*nodes)
-
-    def _adapted(self, theta: Array, q: Surrogate) -> Surrogate:
-        """Return a better proposal.
-
-        Where the weights rest on few draws it moves less, and is given more turns: such a subject's
-        posterior often reaches far beyond the surrogate.
-        """
-        n_latents, rows = self.structure.n_latents, np.arange(self.panel.n_subjects)
-        for turn in range(1, _MAX_TURNS + 1):  # each with draws of its own, so none is fitted twice
-            mean, scale = own = Surrogate(q.mean[rows], q.scale[rows])
-            shift, spread, size = self._run(theta, own, "moments", turn=turn, rows=rows)
-            trust = np.nan_to_num(size / (size + n_latents))[:, None, None]
-            spread = trust * np.nan_to_num(spread) + (1 - trust) * np.eye(n_latents)
-            spread *= 1 + 0.5 / np.sqrt(n_latents)  # weighted draws tend to understate it
-            q.mean[rows] = mean + (scale @ (trust * np.nan_to_num(shift)[..., None]))[..., 0]
-            q.scale[rows] = scale @ np.linalg.cholesky(spread)
-            if turn > 1:
-                rows = rows[size < _ENOUGH * self._n_draws]
-            if not len(rows):
+        q = Elbo(self.integrand, self.panel).evaluate(theta, None, 2e-2).state
+        rows, results = np.arange(self.panel.n_subjects), []
+        for turn, enough in enumerate(_TURNS):  # each with new draws, so that none is fitted twice
+            draws = _draws(self._n_draws, self.integrand.sizes, turn)
+            *found, size = self._batches.map(
+                _kernel(self.integrand), [theta, *draws], [*q, _log_volume(q)], rows
+            )
+            results = results or found
+            for result, new in zip(results, found, strict=True):
+                result[rows] = new
+            uneven = size < enough * self._n_draws
+            if not uneven.any():
                 break
-        return q
-
-    def _run(
-        self, theta: Array, q: Surrogate, *parts: Part, turn: int = 0, rows: Array | None = None
-    ) -> list[Array]:
-        draws = _defensive_draws(self._n_draws, self.structure.n_latents, turn)
-        kernel = compiled(self.structure, _weighted, *parts)
-        log_volume = np.linalg.slogdet(q.scale)[1]
-        return self._batches.map(kernel, [theta, *draws], [*q, log_volume], rows)
+            rows = rows[uneven]
+            q = _adapted(take_rows(q, uneven), take_rows(Nodes(*found[1:]), uneven), size[uneven])
+        return results[0], Nodes(*results[1:])
 
 
-class SurrogateDraws:
-    """Equally weighted draws from the surrogate itself, as the papers forecast."""
-
-    def __init__(self, structure: Structure, panel: Panel, n_draws: int) -> None:
-        self.structure = structure
-        self._draws = normal_draws(_at_least(n_draws, structure), structure.n_latents)
-        self._batches = Batches(panel, self._draws.shape[1])
-
-    def nodes(self, theta: Array, q: Surrogate) -> WeightedNodes:
-        """Return the surrogate as nodes whose mean and covariance are exactly its own."""
-        kernel = compiled(self.structure, _unweighted, "nodes")
-        return WeightedNodes(*self._batches.map(kernel, [theta, self._draws], q))
+def _log_volume(q: Surrogate) -> Array:
+    return np.asarray(np.linalg.slogdet(q.scale)[1] + np.linalg.slogdet(q.own_scale)[1].sum(axis=1))
 
 
-def _weighted(likelihood_at: LikelihoodAt, *arguments: tf.Tensor) -> Sum:
-    draws, log_weight, mean, scale, log_volume = arguments
-    latents = mean[..., None] + scale @ draws
-    by_series, resilient, follow_up = likelihood_at(latents)
-    log_prior = log_volume[:, None] - tf.reduce_sum(latents**2, axis=1) / 2
-    terms = log_weight + log_prior + tf.reduce_sum(by_series, axis=1) + follow_up
-    weights = tf.nn.softmax(terms)
-    shift = tf.matmul(weights, draws, transpose_b=True)
-    square = (weights[:, None] * draws) @ tf.transpose(draws)
-    effective_size = 1 / tf.reduce_sum(weights**2, axis=1)
-    return Sum(
-        value=tf.reduce_logsumexp(terms, axis=1),
-        nodes=[latents, tf.broadcast_to(weights[:, None], resilient.shape), resilient],
-        moments=[shift, square - shift[:, None] * shift[..., None], effective_size],
+def _adapted(q: Surrogate, nodes: Nodes, size: Array) -> Surrogate:
+    """Return a Gaussian nearer to the nodes' moments. The fewer draws count, the less it moves."""
+    n_shared, n = q.mean.shape[1], q.mean.shape[1] + q.own_mean.shape[2]
+    trust = np.nan_to_num(size / (size + n))[:, None, None, None]
+    # Each marker's view: [subject, marker, its latents, node]. Without own latents there is one.
+    latents, mean, scale = nodes.shared[:, None], q.mean[:, None], q.scale[:, None]
+    if n > n_shared:
+        n_markers = q.own_mean.shape[1]
+        scale = np.pad(scale, [(0, 0), (0, 0), (0, 0), (0, n - n_shared)])
+        own = nodes.own, q.own_mean, np.concatenate([q.coupling, q.own_scale], axis=3)
+        latents, mean, scale = (
+            np.concatenate([np.repeat(part, n_markers, axis=1), rest], axis=2)
+            for part, rest in zip((latents, mean, scale), own, strict=True)
+        )
+    weighted = latents * np.nan_to_num(nodes.weights[:, :, None])
+    centre = weighted.sum(axis=3, dtype=float)
+    centred = latents - np.float32(centre[..., None])
+    spread = (centred * np.nan_to_num(nodes.weights[:, :, None])) @ centred.mT
+    spread = trust * spread + (1 - trust) * scale @ scale.mT
+    mean = mean + trust[..., 0] * (centre - mean)
+    # Weighted draws tend to understate the spread.
+    lower = np.linalg.cholesky(spread * (1 + 0.5 / np.sqrt(n)))
+    own = np.s_[:, : q.own_mean.shape[1], n_shared:]
+    return Surrogate(
+        mean[:, 0, :n_shared],
+        lower[:, 0, :n_shared, :n_shared],
+        mean[own],
+        *np.split(lower[own], [n_shared], axis=3),
     )
 
 
-def _unweighted(likelihood_at: LikelihoodAt, *arguments: tf.Tensor) -> Sum:
-    draws, mean, scale = arguments
-    latents = mean[..., None] + scale @ draws
-    resilient = likelihood_at(latents).resilient
-    return Sum(nodes=[latents, tf.fill(resilient.shape, 1 / draws.shape[1]), resilient])
+@compiled
+def _kernel(integrand: Integrand, likelihood: Likelihood, *arguments: tf.Tensor) -> list:
+    outer, log_outer, inner, log_inner, uniform, *fields, log_volume = arguments
+    n_outer, n_inner = log_inner.shape[1:]
+    n_markers, _, n_own, _ = integrand.sizes
+    shared, own = Surrogate(*fields).at(Latents(tf.repeat(outer, n_inner, axis=1), inner))
+    shared = shared[..., ::n_inner]
+    own = tf.reshape(own, [shared.shape[0], n_markers, n_own, n_outer, n_inner])
+    log_outer += log_volume[:, None] - tf.reduce_sum(shared**2, axis=1) / 2
+    if n_own:
+        log_inner -= tf.reduce_sum(own**2, axis=2) / 2
+    found = nested_sum(
+        integrand,
+        likelihood,
+        (shared, log_outer),
+        (own, log_inner),
+        partial(_resampled, own, uniform),
+    )
+    weights = found.outer_weights[:, None, :, None] * found.inner_weights
+    size = 1 / tf.reduce_max(tf.reduce_sum(weights**2, axis=[2, 3]), axis=1)
+    return [found.value, *found.nodes, size]
 
 
-def _at_least(n_draws: int, structure: Structure) -> int:
-    return enough_draws(max(n_draws, 16 * structure.n_latents))
+def _resampled(own: tf.Tensor, uniform: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """Return inner draws picked in proportion to their weights, by ``[marker, outer, inner]`` u."""
+    picked, below = own[..., :1], 0.0
+    for index in range(1, own.shape[-1]):
+        below += weights[..., index - 1, None]
+        picked = tf.where((uniform > below)[:, :, None], own[..., index, None], picked)
+    return picked
 
 
 @cache
-def _defensive_draws(n: int, dimensions: int, turn: int) -> list[Array]:
-    """Return draws from a mixture of normals, and minus the log of ``n`` times its density."""
+def _draws(n: int, sizes: Sizes, turn: int) -> list[Array]:
+    """Return outer draws and log weights, inner ones, and uniform numbers to resample those by."""
+    if not sizes.n_own:
+        empty = np.zeros((1, n, 1))
+        return [*_defensive_draws(n, sizes.n_shared, 2 * turn), np.zeros((0, 0, n)), empty, empty]
+    n_outer, rng = n // _INNER, np.random.default_rng(turn)
+    draws, log_weight = _defensive_draws(n, sizes.n_own, 2 * turn + 1)
+    # Each outer draw gets opposite pairs of every width, and each marker another set of them.
+    sets = np.arange(n).reshape(8, n_outer, -1).swapaxes(0, 1).reshape(n_outer, _INNER)
+    index = np.stack([rng.permutation(sets) for _ in range(sizes.n_markers)])
+    # A set is scaled to be exact for the Gaussian itself, or its error would add up over markers.
+    exact = special.logsumexp((log_weight - (draws**2).sum(axis=0) / 2)[index], 2, keepdims=True)
+    uniform = (rng.random(index.shape).argsort() + rng.random((*index.shape[:2], 1))) / _INNER
+    inner = draws[:, index.reshape(sizes.n_markers, n)].swapaxes(0, 1)
+    outer = _defensive_draws(n_outer, sizes.n_shared, 2 * turn)
+    return [*outer, inner, log_weight[index] - exact, uniform]
+
+
+def _defensive_draws(n: int, dimensions: int, stream: int) -> list[Array]:
+    """Return draws from a mixture of normals, and minus the log of ``n`` times its density.
+
+    Half of them are wider than standard, which guards against tails that the Gaussian misses.
+    """
     widths = 1 + np.array([0, 0, 1, 3.5]) / np.sqrt(dimensions)
-    streams = range(4 * turn, 4 * turn + 4)
     draws = np.hstack(
-        [w * normal_draws(n // 4, dimensions, s) for w, s in zip(widths, streams, strict=True)]
+        [width * normal_draws(n // 4, dimensions, 4 * stream + i) for i, width in enumerate(widths)]
     )
-    terms = (
-        -((draws**2).sum(axis=0)) / (2 * widths[:, None] ** 2)
-        - dimensions * np.log(widths)[:, None]
-    )
+    squares, widths = (draws**2).sum(axis=0), widths[:, None]
+    terms = -squares / (2 * widths**2) - dimensions * np.log(widths)
     return [draws, -special.logsumexp(terms, axis=0) - np.log(n / 4)]

@@ -1,91 +1,96 @@
-"""The marginal likelihood by grids within a grid, for a model whose markers share one latent.
+"""The marginal likelihood by grids within a grid, for one shared latent and one for each marker.
 
 A Gaussian surrogate suits a subject seen in decline, but not one who is still flat and may decline
 at any later age. Grids assume no shape.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Sequence
+from copy import copy
+from functools import cache, partial
+from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
 
+from diseasecourse.inference.batches import Batches
 from diseasecourse.inference.grids import Layout, OnDetail, OnMoments, misfit, moved
-from diseasecourse.inference.optimiser import Evaluation
-from diseasecourse.inference.panel import Array, Batches, Panel
-from diseasecourse.inference.rule import LikelihoodAt, Part, Sum, WeightedNodes, compiled
-from diseasecourse.inference.structure import Structure
+from diseasecourse.inference.integrand import Integrand, Likelihood
+from diseasecourse.inference.integrator import Evaluation, Nodes, Objective, compiled, nested_sum
+from diseasecourse.inference.panel import Array, Panel
 
 _COARSE, _FINE = OnMoments(), OnDetail()
-_COARSE_ERROR = 0.01  # nats a subject
+_TOO_COARSE = 0.01 / 3  # nats a series
 _MAX_MOVES = 10
 _MISFIT = 0.35  # the most at which a grid stays where it is
 
 
-class NestedQuadrature:
+class NestedQuadrature(Objective):
     """Integration over one shared latent, and within it over each marker's own latent.
 
-    Given the shared latent the markers are independent, so the cost grows with their number and
-    not with a power of it. Each one-dimensional grid starts on the prior, then closes in on the
-    posterior. Scoring uses ``fine`` grids, and so does training where coarse ones will not do.
+    Each one-dimensional grid starts on the prior, then closes in on the posterior. ``fine`` grids
+    have four times the nodes, and lay them where the posterior has detail.
     """
 
-    def __init__(self, structure: Structure, panel: Panel, *, fine: bool = False) -> None:
-        #: Turned off near the optimum, where a grid that moved would make the objective jump.
-        self.adaptive = True
-        self.structure, self.panel = structure, panel
+    def __init__(self, integrand: Integrand, panel: Panel, *, fine: bool = False) -> None:
+        self.integrand, self.panel, self._adaptive = integrand, panel, True
         self._layout: Layout = _FINE if fine else _COARSE
         self._batches = Batches(panel, self._layout.sizes[0] * self._layout.sizes[1])
 
     def evaluate(self, theta: Array, state: Any, tolerance: float) -> Evaluation:
         """Return the log marginal likelihood, after moving the grids that no longer fit."""
-        if not self.adaptive:
-            values, scores, *_ = self._run("scores", theta, state)
-            return Evaluation(values, scores, state)
-        (values, scores), state = self._adapt("scores", theta, state)
-        return Evaluation(values, scores, state)
+        if self._adaptive or state is None:
+            results, state = self._adapt(True, theta, state)
+        else:
+            results = self._run(True, theta, state)
+        return Evaluation(results[0], results[1], state)
 
-    def posterior(self, theta: Array) -> tuple[Array, WeightedNodes]:
+    def posterior(self, theta: Array) -> tuple[Array, Nodes]:
         """Return each subject's log marginal likelihood and posterior."""
-        (values, *nodes), _ = self._adapt("nodes", theta, None)
-        return values, WeightedNodes(*nodes)
+        (values, *nodes), _ = self._adapt(False, theta, None)
+        return values, Nodes(*nodes)
 
-    def recheck(self, theta: Array, state: Sequence[Array]) -> Array:
-        """Return each subject's log marginal likelihood with twice the nodes."""
-        outer, inner = state
+    def errors(self, theta: Array, at: Evaluation) -> Array:
+        """Return by how much a second set of nodes, between the first, changes each value."""
+        outer, inner = at.state
         between = np.concatenate([inner[:, :, 1:], inner[:, :, -1:]], axis=2) / 2 + inner / 2
-        first = self._run("scores", theta, state)[0]
-        second = self._run("scores", theta, [outer, between], offset=0.5)[0]
-        return np.asarray(np.logaddexp(first, second) - np.log(2))
+        second = self._run(True, theta, [outer, between], offset=0.5)[0]
+        return np.asarray(np.logaddexp(0, second - at.values) - np.log(2))
 
-    def too_coarse(self, theta: Array, at: Evaluation) -> bool:
-        """Return whether twice the nodes would change subjects' values enough to move a fit."""
-        return bool(np.abs(self.recheck(theta, at.state) - at.values).mean() > _COARSE_ERROR)
+    def finer(self, errors: Array) -> Self | None:
+        """Return the fine grids, if coarse ones err by enough to move a fit."""
+        wanted = np.abs(errors).mean() > _TOO_COARSE * self.integrand.sizes.n_markers
+        if wanted and self._layout is _COARSE:
+            return type(self)(self.integrand, self.panel, fine=True)
+        return None
+
+    def frozen(self) -> Self:
+        """Return the same with grids that stay where they are."""
+        still = copy(self)
+        still._adaptive = False
+        return still
 
     def _run(
         self,
-        wanted: Part,
+        scores: bool,
         theta: Array,
         grids: Sequence[Array],
         rows: Array | None = None,
         offset: float = 0.0,
     ) -> list[Array]:
-        """Return the value, the wanted part and the moments: any pass may be a subject's last."""
-        layout = self._layout
-        kernel = compiled(self.structure, _rule(layout), "value", wanted, "moments")
-        spans = [layout.span(grid) for grid in grids]
-        return self._batches.map(kernel, [theta, *layout.patterns(offset)], spans, rows)
+        """Return the value, the scores or else the nodes, and where better grids would lie."""
+        kernel = _kernels(self._layout, scores)(self.integrand)
+        spans = [self._layout.span(grid) for grid in grids]
+        return self._batches.map(kernel, [theta, *self._layout.patterns(offset)], spans, rows)
 
-    def _adapt(self, wanted: Part, theta: Array, state: Any) -> tuple[list[Array], list[Array]]:
+    def _adapt(self, scores: bool, theta: Array, state: Any) -> tuple[list[Array], list[Array]]:
         n_subjects = self.panel.n_subjects
         # From a warm start, a few subjects whose grids never settle must not hold up the rest.
         stragglers = 0 if state is None else n_subjects // 50
         if state is None:
-            nested = (n_subjects, self.structure.n_markers, self._layout.sizes[0], 1)
+            nested = (n_subjects, self.integrand.sizes.n_markers, self._layout.sizes[0], 1)
             state = [np.tile([0.0, 1.0], shape) for shape in [(n_subjects, 1), nested]]
         outer, inner = (np.array(part, np.float32) for part in state)
-        *results, new_outer, new_inner, share = self._run(wanted, theta, [outer, inner])
+        *results, new_outer, new_inner, share = self._run(scores, theta, [outer, inner])
         rows = np.arange(n_subjects)
         for move in range(_MAX_MOVES):
             # Only the inner grids under a likely value of the shared latent have to fit.
@@ -98,7 +103,7 @@ class NestedQuadrature:
             outer[rows] = moved(old, new_outer[moving])
             inner[rows] = self._carried(moved(inner[rows], new_inner[moving]), old, outer[rows])
             *part, new_outer, new_inner, share = self._run(
-                wanted, theta, [outer[rows], inner[rows]], rows
+                scores, theta, [outer[rows], inner[rows]], rows
             )
             for result, new in zip(results, part, strict=True):
                 result[rows] = new
@@ -116,30 +121,45 @@ class NestedQuadrature:
 
 
 @cache
-def _rule(layout: Layout) -> Callable[..., Sum]:
-    def rule(likelihood_at: LikelihoodAt, *arguments: tf.Tensor) -> Sum:
+def _kernels(layout: Layout, scores: bool) -> Any:
+    def on_grids(integrand: Integrand, likelihood: Likelihood, *arguments: tf.Tensor) -> list:
         outer_pattern, inner_pattern, outer, inner = arguments
         shared, shared_width = layout.place(outer_pattern, outer)  # [subject, outer]
         own, own_width = layout.place(inner_pattern, inner)  # [subject, marker, outer, inner]
-        latents = tf.concat([shared[:, None, :, None] + 0 * own[:, :1], own], axis=1)
-        latents = tf.reshape(latents, [*latents.shape[:2], -1])
-        likelihood = likelihood_at(latents)
-        terms = own_width + _log_prior(own) + tf.reshape(likelihood.by_series, own.shape)
-        by_marker = tf.reduce_logsumexp(terms, axis=3)
-        by_shared = shared_width + _log_prior(shared) + tf.reduce_sum(by_marker, axis=1)
-        share, given_shared = tf.nn.softmax(by_shared), tf.exp(terms - by_marker[..., None])
-        weights = tf.reshape(share[:, None, :, None] * given_shared, [*own.shape[:2], -1])
-        return Sum(
-            value=tf.reduce_logsumexp(by_shared, axis=1),
-            nodes=[latents, weights, likelihood.resilient],
-            moments=[
-                layout.target(shared, shared_width, share),
-                layout.target(own, own_width, given_shared),
-                share,
-            ],
+        found = nested_sum(
+            integrand,
+            likelihood,
+            (shared[:, None], shared_width + _log_prior(shared)),
+            (own[:, :, None], own_width + _log_prior(own)),
+            partial(_quantiles, own, tf.exp(own_width)),
         )
+        return [
+            found.value,
+            *([] if scores else found.nodes),
+            layout.target(shared, shared_width, found.outer_weights),
+            layout.target(own, own_width, found.inner_weights),
+            found.outer_weights,
+        ]
 
-    return rule
+    return compiled(on_grids, scores)
+
+
+def _quantiles(nodes: tf.Tensor, widths: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """Return each inner posterior's quantiles, in another order for each marker and outer node.
+
+    Together they are a Latin hypercube. Unlike resampled nodes, they move smoothly with the
+    weights, so the sum over them has a gradient.
+    """
+    *shape, n = nodes.shape[1:]
+    rng = np.random.default_rng(0)
+    ranks = rng.random((*shape, n)).argsort() + rng.uniform(0.05, 0.95, (*shape, 1))
+    below = weights @ np.triu(np.ones((n, n), np.float32), 1)
+    # Each node's weight is spread evenly over its width. Axes end in [quantile, node].
+    passed = (np.float32(ranks / n)[..., None] - below[..., None, :]) / (weights + 1e-7)[
+        ..., None, :
+    ]
+    covered = tf.reduce_sum(widths[..., None, :] * tf.clip_by_value(passed, 0, 1), axis=-1)
+    return (nodes[..., :1] - widths[..., :1] / 2 + covered)[:, :, None]
 
 
 def _log_prior(latent: tf.Tensor) -> tf.Tensor:

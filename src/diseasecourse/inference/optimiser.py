@@ -7,31 +7,14 @@ indifferent to how parameters are scaled and gives the stopping rule a unit: nat
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
+from diseasecourse.inference.integrator import Evaluation, Objective
 from diseasecourse.inference.panel import Array
 from diseasecourse.inference.prior import Prior
-
-
-class Evaluation(NamedTuple):
-    """An objective at one value of the globals."""
-
-    values: Array  # [subject]
-    scores: Array  # [subject, parameter] gradients of the values
-    state: Any  # what the objective learnt of each subject, to start its next evaluation from
-
-
-class Objective(Protocol):
-    """The log marginal likelihood of each subject, or a bound on it."""
-
-    def evaluate(self, theta: Array, state: Any, tolerance: float) -> Evaluation:
-        """Return it, to within about ``tolerance`` nats a subject. ``state`` may be ``None``."""
-
-    def recheck(self, theta: Array, state: Any) -> Array:
-        """Return each subject's value with twice the nodes."""
 
 
 class Optimum(NamedTuple):
@@ -49,14 +32,15 @@ def maximise(
     state: Any,
     *,
     tolerance: float,
-    crawl: float,
+    least_gain: float,
     max_iterations: int,
     record: Callable[[float], None],
 ) -> Optimum:
     """Return the maximum of the objective plus the log prior, starting from ``theta``.
 
     It has converged when a Newton step promises less than ``tolerance`` nats twice running, or
-    when ten steps together gained less than ``crawl``. ``record`` is told each step's objective.
+    when ten steps together gained less than ``least_gain``. ``record`` is told each step's
+    objective.
     """
 
     def measure(theta: Array, state: Any, slack: float) -> tuple[Evaluation, float, Array]:
@@ -79,7 +63,7 @@ def maximise(
             )
         direction = _lbfgs_direction(gradient, memory, factor)
         promises.append(gradient @ direction / 2)
-        stalled = len(history) > _PATIENCE and value - history[-_PATIENCE - 1] < crawl
+        stalled = len(history) > _PATIENCE and value - history[-_PATIENCE - 1] < least_gain
         if max(promises[-2:]) < tolerance or stalled:
             return Optimum(theta, current, True)
 
@@ -128,7 +112,7 @@ def information(scores: Array, prior: Prior, theta: Array) -> Array:
     matrix = (sample.T @ sample).astype(float) * (n_subjects / len(sample))
     matrix[marker[:, None] != marker] *= 1 - _SHRINK * n_free / (n_free + len(sample) / 4)
     matrix[np.diag_indices(n_free)] *= 1.0001 + 1 / len(sample)
-    return np.asarray(matrix + prior.precision(theta))
+    return np.asarray(matrix + prior.precision(theta).toarray())
 
 
 _MEMORY = 30

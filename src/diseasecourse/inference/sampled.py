@@ -1,6 +1,7 @@
 """The estimator as published: a sampled ELBO, climbed by Adam through ``tfp.vi``."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -8,17 +9,16 @@ import tensorflow_probability as tfp
 import tf_keras
 from tensorflow_probability import distributions as tfd
 
-from diseasecourse.inference.joint import posterior
-from diseasecourse.inference.panel import Array, Panel
+from diseasecourse.inference.integrand import Integrand, log_likelihood
+from diseasecourse.inference.panel import Array, Batch, Panel
 from diseasecourse.inference.prior import Prior
-from diseasecourse.inference.structure import Structure
 
 DRAWS = 10
 STEPS_PER_ROUND = 50
 
 
 def fit_sampled(
-    structure: Structure,
+    integrand: Integrand,
     panel: Panel,
     prior: Prior,
     start: Array,
@@ -35,7 +35,7 @@ def fit_sampled(
     """
     free = tf.Variable(start[prior.free], dtype=tf.float32)
     where, fixed = np.flatnonzero(prior.free)[:, None], tf.constant(start, tf.float32)
-    surrogate = trainable_surrogate(panel.n_subjects, structure.published_blocks)
+    surrogate = trainable_surrogate(panel.n_subjects, integrand.published_blocks)
     variables = [free, *surrogate.trainable_variables]
     optimizer = tf_keras.optimizers.Adam(step_size, jit_compile=False)
     optimizer.build(variables)
@@ -43,7 +43,7 @@ def fit_sampled(
 
     def log_density(latents: tf.Tensor) -> tf.Tensor:
         theta = tf.tensor_scatter_nd_update(fixed, where, free)
-        return posterior(structure, theta, batch).unnormalized_log_prob(latents=latents)
+        return pinned_density(integrand, theta, batch).unnormalized_log_prob(latents=latents)
 
     @tf.function(jit_compile=True, autograph=False)
     def climb(seed: tf.Tensor) -> tf.Tensor:
@@ -72,6 +72,19 @@ def fit_sampled(
             return theta, True
         previous = elbo.mean()
     return theta, False
+
+
+def pinned_density(integrand: Integrand, theta: Any, batch: Batch) -> Any:
+    """Return p(latents, data) as a TFP joint distribution in which only ``latents`` is free."""
+    shape = [batch.subjects[0].shape[0], integrand.sizes.n_latents]
+
+    def model() -> Generator[Any, Any, None]:
+        prior = tfd.Sample(tfd.Normal(0.0, 1.0), shape, name="latents")
+        latents = yield tfd.JointDistributionCoroutine.Root(prior)
+        total = tf.reduce_sum(log_likelihood(integrand, theta, batch, latents), axis=-1)
+        yield tfp.experimental.distributions.IncrementLogProb(total, name="data")
+
+    return tfd.JointDistributionCoroutine(model).experimental_pin(data=np.zeros(0, np.float32))
 
 
 def trainable_surrogate(n_subjects: int, blocks: Array) -> tfd.Distribution:

@@ -1,29 +1,58 @@
 """What all models have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar, cast
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from diseasecourse.cohort import Cohort
+from diseasecourse.errors import DataError
 from diseasecourse.fits.encoding import Encoding
-from diseasecourse.fits.estimates import Estimate
 from diseasecourse.fits.fit import Fit
-from diseasecourse.fits.training import draw, train
-from diseasecourse.inference.engine import Method
-from diseasecourse.inference.panel import Array
-from diseasecourse.inference.structure import Structure
+from diseasecourse.fits.survival_fit import SurvivalFit
+from diseasecourse.fits.training import Training
+from diseasecourse.inference.estimator import Method
+from diseasecourse.parts.clocks import Clock
+from diseasecourse.parts.composition import Composition
+from diseasecourse.parts.curves import Curve, Logistic
+from diseasecourse.parts.events import Hazard
+from diseasecourse.parts.families import Family, Ordinal
+from diseasecourse.parts.levels import Level
+from diseasecourse.parts.part import Part
+from diseasecourse.parts.populations import Population
+from diseasecourse.parts.resilience import Resilience
 
 FitType = TypeVar("FitType", bound=Fit)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model(ABC, Generic[FitType]):
-    """A set of assumptions. Fitting leaves it unchanged."""
+    """A set of assumptions. Fitting leaves it unchanged. Every model takes these by keyword:
 
-    fit_class: ClassVar[type[Fit]] = Fit
+    Args:
+        curve: The shape of each marker's change. By default it is the logistic.
+        family: The distribution of continuous measurements: one for all, or a mapping from some
+            markers' names to theirs. By default it is the model's own.
+        hazard: If the cohort has ``end`` and ``event``, the markers' levels drive a hazard of
+            that event, and forecasts are for subjects who have not yet had it.
+    """
+
+    _: KW_ONLY
+    curve: Curve | None = None
+    family: Family | Mapping[str, Family] | None = None
+
+    fit_class: ClassVar[type[Fit]] = SurvivalFit
     #: Whether ordinal markers are modelled as ordered levels, and not as numbers.
     ordinal: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.curve is not None:
+            object.__setattr__(self, "curve", _instance("curve", self.curve, Curve))
+        if isinstance(self.family, Mapping):
+            own = {name: _instance("family", part, Family) for name, part in self.family.items()}
+            object.__setattr__(self, "family", own)
+        elif self.family is not None:
+            object.__setattr__(self, "family", _instance("family", self.family, Family))
 
     def fit(
         self,
@@ -49,7 +78,7 @@ class Model(ABC, Generic[FitType]):
                 surrogate, no priors, and a sampled ELBO through ``tfp.vi``.
             refine: Whether to go beyond the Gaussian surrogate: in training and scoring for the
                 sigmoid model, and in scoring for the others. It is the default for
-                ``"quadrature"``, except for MEFF with more than 20 markers.
+                ``"quadrature"``.
             restarts: The number of starts. All but the first are random.
             jitter: The spread of the random start, on the unconstrained scale. Above zero, the
                 first start is random too.
@@ -64,9 +93,8 @@ class Model(ABC, Generic[FitType]):
         Warns:
             ConvergenceWarning: If the best fit stopped before it converged.
         """
-        fit = train(
-            self,
-            cohort,
+        training = Training(self, self.fit_class, cohort)
+        fit = training.best(
             seed=seed,
             method=method,
             refine=refine,
@@ -76,31 +104,65 @@ class Model(ABC, Generic[FitType]):
             step_size=step_size,
             max_iterations=max_iterations,
         )
-        return cast(FitType, fit)
+        return cast(FitType, training.corrected(fit) if getattr(self, "calibrated", False) else fit)
 
     def draw(self, cohort: Cohort, *, seed: int) -> FitType:
         """Return a fit whose globals are drawn from the prior, which the cohort only scales.
 
         Its :meth:`~diseasecourse.fits.fit.Fit.simulate` gives prior predictive draws.
         """
-        return cast(FitType, draw(self, cohort, seed))
+        return cast(FitType, Training(self, self.fit_class, cohort).draw(seed))
 
     @abstractmethod
-    def structure(self, encoding: Encoding) -> Structure:
-        """Return the likelihood for these markers. Its first projection is the onset."""
+    def compose(self, encoding: Encoding) -> Composition:
+        """Return the parts for these markers and covariates."""
 
-    @abstractmethod
-    def estimates(self, encoding: Encoding, params: Mapping[str, Array]) -> Iterator[Estimate]:
-        """Yield the rows of a summary, from parameters with a leading ``draw`` axis."""
+    def _composed(
+        self,
+        encoding: Encoding,
+        population: Population,
+        clock: Clock,
+        level: Level,
+        family: Family,
+        resilience: Resilience | None = None,
+        *,
+        hazard: bool,
+    ) -> Composition:
+        """Return a preset's parts, with the user's curve and families in place of its own."""
+        chosen = self.family if isinstance(self.family, Mapping) else {}
+        usual = self.family if isinstance(self.family, Family) else family
+        for name in chosen:
+            if encoding.n_levels[encoding.index(name)]:
+                raise DataError(f"{name!r} is ordinal, and family is for continuous markers.")
+        by_marker = [
+            Ordinal(encoding.n_levels) if levels else chosen.get(name, usual)
+            for name, levels in zip(encoding.names, encoding.n_levels, strict=True)
+        ]
+        events = Hazard() if hazard and encoding.has_follow_up else None
+        parts = population, clock, self.curve or Logistic(), level, by_marker, resilience, events
+        return Composition(len(encoding.covariates), *parts)
 
-    @abstractmethod
-    def onset_and_rate(self, params: Mapping[str, Array]) -> tuple[Array, Array]:
-        """Return ``[draw, marker]`` onsets and rates at mean covariates, on the engine's scale."""
+    def settings(self) -> dict[str, Any]:
+        """Return the arguments that make the model again, as JSON types."""
+        if not type(self).__module__.startswith("diseasecourse."):
+            raise DataError(
+                "A fit of a subclass of a model cannot be saved; give it parts instead."
+            )
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        if isinstance(self.family, Mapping):
+            settings["family"] = {"by_marker": {n: p.described() for n, p in self.family.items()}}
+        return {n: v.described() if isinstance(v, Part) else v for n, v in settings.items()}
 
-    def canonical(self, encoding: Encoding, params: dict[str, Array]) -> dict[str, Array]:
-        """Return the agreed one among parameters that give the same likelihood."""
-        return params
+    def __repr__(self) -> str:
+        shown = [f for f in fields(self) if not f.kw_only or getattr(self, f.name) != f.default]
+        shown.sort(key=lambda field: bool(field.kw_only))
+        settings = ", ".join(f"{field.name}={getattr(self, field.name)!r}" for field in shown)
+        return f"{type(self).__name__}({settings})"
 
-    def n_redundant(self, encoding: Encoding) -> int:
-        """Return the number of directions in which the parameters leave the likelihood alone."""
-        return 0
+
+def _instance(argument: str, given: Any, kind: type[Part]) -> Part:
+    """Return a part, given it or its class."""
+    part = given() if isinstance(given, type) and issubclass(given, kind) else given
+    if not isinstance(part, kind):
+        raise DataError(f"{argument} must be a dc.parts.{kind.__name__}, not {given!r}.")
+    return part

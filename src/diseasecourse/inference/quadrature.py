@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import stats
 
+from diseasecourse.inference.integrand import Latents, Sizes
 from diseasecourse.inference.panel import Array
 
 
@@ -42,6 +43,26 @@ def normal_draws(n: int, dimensions: int, stream: int = 0) -> Array:
     draws = np.concatenate([half, -half], axis=1)
     spread, axes = np.linalg.eigh(draws @ draws.T / n)
     return np.asarray((axes / np.sqrt(spread)) @ axes.T @ draws)
+
+
+@cache
+def latent_draws(n: int, sizes: Sizes, stream: int = 0) -> Latents:
+    """Return ``[shared, node]`` and ``[marker, own, node]`` draws of standard-normal latents.
+
+    The covariance is exact among all the latents if ``n`` draws allow that. Otherwise it is exact
+    among the shared ones and the own ones of each group of markers, and only roughly zero between
+    groups.
+    """
+    n_markers, n_shared, n_own, _ = sizes
+    dimensions = min(sizes.n_latents, n // 2 - 1)
+    shared, spare = np.split(normal_draws(n, dimensions, stream).astype(np.float32), [n_shared])
+    if not n_own:
+        return Latents(shared, np.zeros((0, 0, n), np.float32))
+    group, rng = len(spare) // n_own, np.random.default_rng(stream)
+    turns = [np.eye(len(spare))]
+    turns += [np.linalg.qr(rng.normal(size=turns[0].shape))[0] for _ in range(n_markers // group)]
+    own = [(turn @ spare)[: n_own * group].reshape(n_own, group, n) for turn in turns]
+    return Latents(shared, np.hstack(own, dtype=np.float32).swapaxes(0, 1)[:n_markers])
 
 
 def enough_draws(at_least: int) -> int:

@@ -1,0 +1,100 @@
+"""The questions that can be asked of anything that forecasts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from diseasecourse.cohort import Cohort
+from diseasecourse.errors import DataError, check_share
+from diseasecourse.fits.correction import Corrected, Correction
+from diseasecourse.fits.encoding import Encoding
+from diseasecourse.fits.forecaster import Forecaster
+from diseasecourse.fits.forecasts import Forecasts
+from diseasecourse.fits.request import Request, crossed
+from diseasecourse.inference.panel import Array
+
+_Ask = Callable[[Forecasts], Array]
+
+
+class Forecasting(ABC):
+    """Turns a source of distributions, and any correction of them, into tidy tables."""
+
+    encoding: Encoding
+    correction: Correction | None
+
+    @abstractmethod
+    def _source(self, request: Request) -> Iterator[tuple[Array, Forecaster]]:
+        """Yield some rows of the request at a time, with their uncorrected distributions."""
+
+    def forecast(self, history: Cohort, at: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
+        """Return the distribution of a future measurement of every marker, noise included.
+
+        Args:
+            history: What is known of the subjects. One with no measurements gets the prior.
+            at: Columns ``subject`` and ``age``. Each subject must be in ``history``.
+            level: The probability between ``lower`` and ``upper``.
+
+        Returns:
+            A row for each row of ``at`` and marker: subject, age, marker, mean, median, mode,
+            sd, lower, upper.
+        """
+        check_share("level", level)
+        values = self._by_row_and_marker(
+            history, at, lambda forecasts: forecasts.summaries(level), (6,)
+        )
+        columns = ["mean", "median", "mode", "sd", "lower", "upper"]
+        table = crossed(at, marker=self.encoding.marker_order)
+        return table.assign(**dict(zip(columns, values.reshape(-1, 6).T, strict=True)))
+
+    def quantiles(
+        self, history: Cohort, at: pd.DataFrame, probabilities: Sequence[float]
+    ) -> pd.DataFrame:
+        """Return quantiles of a future measurement: subject, age, marker, probability, value."""
+        probabilities = np.ravel(probabilities).tolist()
+        for probability in probabilities:
+            check_share("Each probability", probability)
+        values = self._by_row_and_marker(
+            history, at, lambda f: f.quantiles(probabilities), (len(probabilities),)
+        )
+        table = crossed(at, marker=self.encoding.marker_order, probability=probabilities)
+        return table.assign(value=values.ravel())
+
+    def probability_worse(
+        self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float
+    ) -> pd.DataFrame:
+        """Return subject, age and the probability of a measurement worse than the threshold.
+
+        For MMSE and 24, that is a score of 23 or less.
+        """
+        index = self._threshold_marker(marker, threshold)
+        values = self._by_row(history, at, lambda f: f.probability_worse(index, threshold))
+        return crossed(at).assign(probability=values)
+
+    def _threshold_marker(self, marker: str, threshold: float) -> int:
+        if not (isinstance(threshold, Real) and np.isfinite(threshold)):
+            raise DataError(f"The threshold must be a finite number, not {threshold!r}.")
+        return self.encoding.index(marker)
+
+    def _corrected(self, raw: Forecaster, request: Request, rows: Array) -> Forecasts:
+        final = Corrected(raw, self.correction, request, rows) if self.correction else raw
+        return Forecasts(final, self.encoding)
+
+    def _by_row(
+        self, history: Cohort, at: pd.DataFrame, ask: _Ask, shape: tuple[int, ...] = ()
+    ) -> Array:
+        """Return what ``ask`` makes of the distributions of each row of ``at``."""
+        request = Request(self.encoding, history, at)
+        result = np.empty((len(at), *shape))
+        for rows, raw in self._source(request):
+            result[rows] = ask(self._corrected(raw, request, rows))
+        return result
+
+    def _by_row_and_marker(
+        self, history: Cohort, at: pd.DataFrame, ask: _Ask, shape: tuple[int, ...] = ()
+    ) -> Array:
+        """Return the same as ``[row, marker, *shape]``, with markers in the user's order."""
+        values = self._by_row(history, at, ask, (len(self.encoding.markers), *shape))
+        return values[:, self.encoding.user_order]

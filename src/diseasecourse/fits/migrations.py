@@ -1,0 +1,35 @@
+"""Saved fits of earlier formats, brought up to the present one."""
+
+from typing import Any
+
+import numpy as np
+
+from diseasecourse.inference.panel import Array
+
+FORMAT = 3
+
+_RENAMED = {
+    "floor": "baseline",
+    "floor_effect": "baseline_effect",
+    "offset": "baseline",
+    "offset_effect": "baseline_effect",
+    "offset_entry": "baseline_entry",
+    "common_entry": "entry_delay",
+}
+
+
+def migrate(header: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict, dict[str, Array]]:
+    """Return a file's contents as format 3 has them. Parameters that no part has may remain."""
+    if header["format"] == FORMAT:
+        return header, arrays
+    # Formats 1 and 2 put a parameter's transform in its name, and the correction among them.
+    old = {name: arrays[f"parameter.{name}"] for name in header["parameters"]}
+    new = {_RENAMED.get(name, name.removeprefix("log_")): values for name, values in old.items()}
+    arrays = arrays | {f"parameter.{name}": values for name, values in new.items()}
+    if header["settings"].get("calibrated"):
+        shift = old["forecast_shift"]
+        slopes = old.get("forecast_slopes", np.zeros((len(shift), 4)))  # format 1 had none
+        arrays["correction.reach"] = old.get("forecast_reach", np.ones(()))
+        arrays["correction.weights"] = np.column_stack([shift, slopes])
+        arrays["correction.log_spread"] = old["forecast_log_spread"]
+    return header | {"parameters": list(new), "probe": []}, arrays

@@ -1,0 +1,152 @@
+"""The distribution of a future measurement: a mixture over a subject's weighted nodes."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+import tensorflow as tf
+from scipy import special
+from tensorflow_probability import distributions as tfd
+
+from diseasecourse.fits.forecaster import GRID, Forecaster
+from diseasecourse.inference.batches import Batches
+from diseasecourse.inference.integrand import Latents, project
+from diseasecourse.inference.integrator import Nodes, compiled
+from diseasecourse.inference.panel import Array, Panel
+from diseasecourse.parts.composition import Composition
+from diseasecourse.parts.likelihood import Likelihood
+from diseasecourse.parts.subjects import Subjects
+
+_Question = Literal["mean", "moments", "cdf", "cdf by node"]
+
+
+class Posterior(NamedTuple):
+    """:class:`Nodes`, and at each one the chance that a series is resilient."""
+
+    shared: Array
+    own: Array
+    weights: Array
+    resilient: Array  # broadcasts to [subject, marker, node]
+
+    @classmethod
+    def of(cls, model: Composition, theta: Array, panel: Panel, nodes: Nodes) -> Self:
+        """Return it for the subjects whose data gave these nodes."""
+        if model.resilience is None:
+            return cls(*nodes, np.zeros((panel.n_subjects, 1, 1)))
+        batches = Batches(panel, nodes.weights.shape[-1])
+        return cls(*nodes, *batches.map(_resilient(model), [theta], nodes.latents))
+
+
+class Predictive(Forecaster):
+    """Every marker of some subjects, each at one age, given that the subject lasts until then.
+
+    Args:
+        model: The model.
+        theta: Its global parameters.
+        subjects: A row a forecast. ``end`` is the age to which the subject is known to last.
+        nodes: The posterior, row for row.
+        ages: The age of each forecast.
+    """
+
+    def __init__(
+        self, model: Composition, theta: Array, subjects: Subjects, nodes: Posterior, ages: Array
+    ) -> None:
+        self.shape = (len(ages), model.sizes.n_markers)
+        row, marker = np.indices(self.shape).reshape(2, -1)
+        self.panel = Panel(subjects, row, marker, ages[row], np.zeros(len(row)), model.family)
+        self._batches = Batches(self.panel, 4 * nodes.weights.shape[-1], cells_per_series=1)
+        self.ages, self.nodes, self._model, self._theta = ages, nodes, model, theta
+
+    @cached_property
+    def _log_weights(self) -> Array:
+        """The log of each node's weight, times the chance there of lasting until the row's age."""
+        weights = self.nodes.weights / self.nodes.weights.sum(axis=-1, keepdims=True)
+        with np.errstate(divide="ignore"):
+            log_weights = np.log(weights)
+        if self._model.events is not None:
+            arguments = [self.ages, *self.nodes[:2]]
+            log_weights += self._batches.map(_lasting(self._model), [self._theta], arguments)[0]
+        return np.asarray(log_weights)
+
+    @cached_property
+    def weights(self) -> Array:
+        """The nodes' weights, for a subject who lasts until the row's age."""
+        return np.asarray(special.softmax(self._log_weights, axis=-1))
+
+    def survival(self) -> Array:
+        """Return each row's probability of lasting until its age."""
+        return np.asarray(np.exp(self._log_weights[:, 0]).sum(axis=-1))
+
+    def mean(self) -> Array:
+        """Return the ``[row, marker]`` means, ignoring bounds, if every family has a mean."""
+        return self._ask("mean")[0][..., 0]
+
+    def centre_and_spread(self) -> Array:
+        """Return them from each node's own quantiles, which is cheap, if the families have any."""
+        try:
+            centre, square = np.moveaxis(self._ask("moments")[0].astype(float), -1, 0)
+        except NotImplementedError:
+            return super().centre_and_spread()
+        return np.stack([centre, np.sqrt(np.maximum(square - centre**2, 1e-6))])
+
+    def cdf(self, values: Array) -> Array:
+        """Return the probability of being at or below each of ``[row, marker, value]`` values."""
+        n = values.shape[-1]
+        width = 2 if n <= 2 else GRID  # each width is compiled once
+        padded = np.pad(values, [(0, 0), (0, 0), (0, -n % width)])
+        parts = [self._ask("cdf", part)[0] for part in np.split(padded, -(-n // width), axis=-1)]
+        return np.clip(np.concatenate(parts, axis=-1)[..., :n], 0, 1).astype(float)
+
+    def cdf_by_node(self, values: Array) -> list[Array]:
+        """Return the CDF at each node for ``[row, marker]`` values, then that if resilient."""
+        parts = self._ask("cdf by node", values[..., None])
+        return [np.clip(part, 0, 1).astype(float) for part in (parts[0], parts[-1])]
+
+    def _ask(self, what: _Question, *values: Array) -> list[Array]:
+        nodes = self.nodes._replace(weights=self.weights)
+        return self._batches.map(_kernels(what)(self._model), [self._theta], [*nodes, *values])
+
+
+@compiled
+def _resilient(model: Composition, likelihood: Likelihood, *latents: tf.Tensor) -> list:
+    return [likelihood.with_resilience(project(likelihood, Latents(*latents)))[1]]
+
+
+@compiled
+def _lasting(model: Composition, likelihood: Likelihood, ages: tf.Tensor, *latents: Any) -> list:
+    z, known = project(likelihood, Latents(*latents)), likelihood.subjects.end[:, None]
+    later = likelihood.follow_up(z, tf.maximum(ages[:, None], known))
+    return [tf.minimum(later - likelihood.follow_up(z, known), 0)[:, None]]
+
+
+@cache
+def _kernels(what: _Question) -> Callable[..., Any]:
+    def answer(model: Composition, likelihood: Likelihood, *arguments: Any) -> Sequence[tf.Tensor]:
+        shared, own, weights, resilient, *values = arguments
+        z, occasions = project(likelihood, Latents(shared, own)), likelihood.occasions
+        asked = [[tf.transpose(at.take(v))[..., None] for v in values] for at in occasions]
+        results = []
+        for spared in [False, True] if model.resilience else [False]:
+            share, terms = weights * (resilient if spared else 1 - resilient), []
+            for law, at, there in zip(likelihood.laws(z, spared), occasions, asked, strict=True):
+                found = _quantities(what, law, *there)  # [answer, cell, node]
+                if what == "cdf by node":
+                    terms.append(found[0])
+                else:  # an answer that is the same at all nodes needs only their total weight
+                    part = share if found.shape[-1] > 1 else tf.reduce_sum(share, axis=-1)
+                    terms.append(tf.transpose(tf.reduce_sum(found * at.take(part), axis=-1)))
+            results.append(likelihood.summed(terms))
+        return results if what == "cdf by node" else [sum(results)]
+
+    return compiled(answer)
+
+
+def _quantities(what: _Question, law: tfd.Distribution, *values: tf.Tensor) -> tf.Tensor:
+    """Return the ``[answer, cell, node]`` quantities that a question averages over nodes."""
+    if what == "mean":
+        return law.mean()[None]
+    if what == "moments":
+        low, median, high = (law.quantile(p) for p in (0.16, 0.5, 0.84))
+        return tf.stack([median, median**2 + (high - low) ** 2 / 4])
+    return law.cdf(*values)

@@ -1,0 +1,58 @@
+"""Whose measurements are to be forecast, from what history, and at what ages."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from diseasecourse.cohort import Cohort, validation
+from diseasecourse.errors import DataError
+from diseasecourse.fits.encoding import Encoding
+from diseasecourse.inference.panel import Array
+
+_FORGETTING = 0.4  # a value's weight, relative to the next one's
+
+
+class Request:
+    """A user's ``history`` and ``at``, checked and put on the engine's scale.
+
+    Attributes:
+        panel: The history.
+        owner: Each row's subject in the panel.
+        ages: Each row's age.
+    """
+
+    def __init__(self, encoding: Encoding, history: Cohort, at: pd.DataFrame) -> None:
+        if not isinstance(history, Cohort):
+            raise DataError(f"history must be a Cohort, not {type(history).__name__}.")
+        validation.require_columns(at, ["subject", "age"], "the frame `at`")
+        years = validation.numbers(at["age"], at["subject"])
+        validation.refuse_first(years.isna(), years, at["subject"], "each forecast needs an age")
+        self.history, self.at = history, at
+        self.ages = encoding.checked_ages(years, at["subject"])
+        self.owner, self.panel = history.locate(at["subject"]), encoding.panel(history)
+
+    @cached_property
+    def ahead(self) -> Array:
+        """Each row's time since the subject's latest measurement."""
+        return np.asarray(self.ages - self.panel.subjects.end[self.owner])
+
+    @cached_property
+    def recent(self) -> Array:
+        """``[row, marker]`` means of the history that favour the latest values, or NaN for none."""
+        panel, n_markers = self.panel, len(self.panel.family)
+        series = pd.Series(panel.subject * n_markers + panel.marker)
+        weight = _FORGETTING ** series.groupby(series).cumcount(ascending=False).to_numpy()
+        size = panel.n_subjects * n_markers
+        total, mass = (np.bincount(series, w, size) for w in (weight * panel.value, weight))
+        return np.reshape(total / np.where(mass > 0, mass, np.nan), (-1, n_markers))[self.owner]
+
+
+def crossed(at: pd.DataFrame, **columns: Sequence[Any]) -> pd.DataFrame:
+    """Return ``at``'s subject and age, crossed with each of the columns in turn."""
+    table = at[["subject", "age"]].reset_index(drop=True)
+    for name, values in columns.items():
+        table = table.merge(pd.DataFrame({name: list(values)}), how="cross")
+    return table

@@ -1,0 +1,103 @@
+"""The stages of the default fit: cheap objectives to get near the optimum, then the real one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from diseasecourse.inference.diagnostics import Diagnostics, Trace
+from diseasecourse.inference.integrator import Objective
+from diseasecourse.inference.optimiser import Optimum, maximise
+from diseasecourse.inference.panel import Array, Panel
+from diseasecourse.inference.prior import Prior
+
+_HANDOVER = 0.02  # nats a subject: close enough, where a better objective follows
+_NEARLY = 0.001  # the same, where the nodes still move
+_LARGE = 300_000  # cells
+_SAMPLE = 400  # subjects, at the least
+_SAMPLE_STEPS = 50
+_LEAST_GAIN = 3e-5  # nats a cell in ten steps
+
+
+@dataclass(frozen=True)
+class Stages:
+    """One deterministic fit from one start.
+
+    A large cohort's start comes from a fit to a sample of its subjects. Those steps are cheap and
+    climb another objective, so the trace has their time but not their values.
+
+    Attributes:
+        objectives: What to climb, each made from a panel. All but the last only find a start.
+    """
+
+    objectives: Sequence[Callable[[Panel], Objective]]
+    panel: Panel
+    prior: Prior
+    max_iterations: int
+    trace: Trace
+
+    def run(self, start: Array) -> tuple[Array, Diagnostics]:
+        """Return the globals at the optimum, and how the fit went."""
+        start = self._warmed(start)
+        last_stage = len(self.trace.values)
+        best, errors = self._converged(self.objectives[-1](self.panel), start)
+        final = float(best.evaluation.values.sum(dtype=float))
+        if not self.trace.values:
+            self.trace.record(final)
+        values, seconds = np.array(self.trace.values), np.array(self.trace.seconds)
+        refined_from = last_stage if len(self.objectives) > 1 else len(values)
+        error = float(errors.sum(dtype=float))
+        return best.theta, Diagnostics(best.converged, values, seconds, refined_from, final, error)
+
+    def _warmed(self, start: Array) -> Array:
+        """Return a better start for the last objective: a sample's optimum, or the others'."""
+        every = self._sampling_interval()
+        if every == 1:
+            for objective in self.objectives[:-1]:
+                start = self._climb(objective(self.panel), start, None, _HANDOVER).theta
+            return start
+        sample = replace(
+            self,
+            panel=self.panel.take(np.arange(0, self.panel.n_subjects, every)),
+            max_iterations=min(_SAMPLE_STEPS, self.max_iterations),
+            trace=Trace(),
+        )
+        with sample.trace.bar:
+            last = self.objectives[-1](sample.panel)
+            return sample._climb(last, sample._warmed(start), None, _NEARLY).theta
+
+    def _sampling_interval(self) -> int:
+        """Return n, to start from every n-th subject; or 1 if that would save little."""
+        n_free = int(self.prior.free.sum())
+        every = self.panel.n_subjects // max(_SAMPLE, 3 * n_free)
+        if len(self.panel.value) >= _LARGE:
+            return min(max(every, 4, len(self.panel.value) // _LARGE), 10)
+        worthwhile = 10 if n_free < 50 else 4  # few parameters take few steps anyway
+        return min(every, 10) if every >= worthwhile else 1
+
+    def _converged(self, objective: Objective, start: Array) -> tuple[Optimum, Array]:
+        """Climb, and again with more nodes while they change the objective. Return its errors."""
+        still = objective.frozen()
+        best = self._climb(objective, start, None, 0 if still is objective else _NEARLY)
+        errors = objective.errors(best.theta, best.evaluation)
+        if best.converged and (finer := objective.finer(errors)):
+            return self._converged(finer, best.theta)
+        if still is not objective:
+            best = self._climb(still, best.theta, best.evaluation.state, 0)
+            errors = still.errors(best.theta, best.evaluation)
+        return best, errors
+
+    def _climb(self, objective: Objective, theta: Array, state: object, slack: float) -> Optimum:
+        """Climb until the optimum is reached, or is within ``slack`` nats a subject."""
+        n_free = self.prior.free.sum()
+        tolerance = max(0.002 + 1e-4 * n_free, slack * min(self.panel.n_subjects, 1e4))
+        return maximise(
+            objective,
+            self.prior,
+            theta,
+            state,
+            tolerance=tolerance,
+            least_gain=max(5 * tolerance, _LEAST_GAIN * len(self.panel.value), 0.01 * n_free),
+            max_iterations=self.max_iterations - len(self.trace.values),
+            record=self.trace.record,
+        )

@@ -1,0 +1,137 @@
+"""A model made concrete for a set of markers: its parts, and the one likelihood that they give."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from diseasecourse.inference.integrand import Sizes, copies_of
+from diseasecourse.inference.panel import Array, Batch
+from diseasecourse.parts.clocks import Clock
+from diseasecourse.parts.curves import Curve
+from diseasecourse.parts.events import Hazard
+from diseasecourse.parts.families import Family
+from diseasecourse.parts.layout import Layout
+from diseasecourse.parts.levels import Level
+from diseasecourse.parts.likelihood import Likelihood
+from diseasecourse.parts.part import MARKER, Parameter, Part
+from diseasecourse.parts.populations import Population
+from diseasecourse.parts.resilience import Resilience
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    """The parts of a model. It is what the engine knows as an integrand.
+
+    Attributes:
+        by_marker: Each marker's family.
+    """
+
+    n_covariates: int
+    population: Population
+    clock: Clock
+    curve: Curve
+    level: Level
+    by_marker: Sequence[Family]
+    resilience: Resilience | None = None
+    events: Hazard | None = None
+
+    @cached_property
+    def families(self) -> list[Family]:
+        """The different families."""
+        return [self.by_marker[first] for first in np.unique(self.family, return_index=True)[1]]
+
+    @cached_property
+    def family(self) -> Array:
+        """Each marker's index in :attr:`families`."""
+        keys = [(type(one), repr(vars(one))) for one in self.by_marker]
+        return np.array([list(dict.fromkeys(keys)).index(key) for key in keys])
+
+    @cached_property
+    def continuous(self) -> Array:
+        """Whether each marker has a level."""
+        return np.array([family.continuous for family in self.by_marker])
+
+    def _parts(self) -> Iterator[tuple[Part, Array | bool]]:
+        """Yield the parts in the order of a summary, each with the markers that it is for."""
+        families = [(family, self.family == index) for index, family in enumerate(self.families)]
+        for part in (self.population, self.clock, self.curve, self.resilience):
+            if part is not None:
+                yield part, True
+        yield from (pair for pair in families if not pair[0].continuous)
+        yield self.level, self.continuous
+        yield from (pair for pair in families if pair[0].continuous)
+        if self.events is not None:
+            yield self.events, True
+
+    @cached_property
+    def declared(self) -> Mapping[int, Sequence[Parameter]]:
+        """Each part's parameters, by its ``id``."""
+        return {id(part): part.parameters() for part, _ in self._parts()}
+
+    @cached_property
+    def layout(self) -> Layout:
+        """All the parameters, as one vector."""
+        axes: dict[str, Sequence[Any]] = {
+            "marker": range(len(self.by_marker)),
+            "covariate": range(self.n_covariates),
+        }
+        parameters = []
+        for part, markers in self._parts():
+            axes |= part.axes()
+            for one in self.declared[id(part)]:
+                applies = np.reshape(markers, (-1,) + (1,) * (len(one.axes) - 1))
+                own = replace(one, where=one.where & applies) if one.axes[:1] == MARKER else one
+                parameters.append(own)
+        return Layout(parameters, axes)
+
+    def canonical(self, theta: Array) -> Array:
+        """Return the agreed one among the globals that give the same likelihood."""
+        return self.layout.changed(theta, **self.population.canonical(self.layout.values(theta)))
+
+    def redundant(self, theta: Array, *, with_prior: bool) -> Array:
+        """Return the entries of canonical globals that can be held fixed with nothing lost."""
+        masks = self.population.pinned(self.layout.values(theta))
+        if not with_prior:
+            masks |= {one.name: one.where for one in self.layout.parameters if one.redundant}
+        return self.layout.flatten(masks, default=False)
+
+    def at(self, theta: Array, batch: Batch) -> Likelihood:
+        """Return the likelihood of a batch at the globals ``theta``."""
+        batch = tf.nest.map_structure(tf.constant, batch)
+        return self.likelihood(copies_of(theta, batch), batch)
+
+    # As the engine sees it
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        """The numbers of latents and projections."""
+        return self.population.sizes(len(self.by_marker))
+
+    @property
+    def coupled(self) -> bool:
+        """Whether there is a hazard, which depends on all of a subject's markers at once."""
+        return self.events is not None
+
+    @property
+    def published_blocks(self) -> Array:
+        """A label for each latent. The published surrogate is independent between labels."""
+        return self.population.published_blocks(self.sizes.n_latents)
+
+    def likelihood(self, copies: tf.Tensor, batch: Batch) -> Likelihood:
+        """Return the likelihood of a batch, given a copy of the globals for each subject."""
+        return Likelihood(self, self.layout.tensors(copies), batch)
+
+    @cached_property
+    def _identity(self) -> tuple:
+        parts = (part.identity() for part, _ in self._parts())
+        return self.n_covariates, tuple(self.family), *parts
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Composition) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)

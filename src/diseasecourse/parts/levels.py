@@ -1,0 +1,124 @@
+"""Levels: from what healthy value does a continuous marker's curve rise, and by how much?"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import tensorflow as tf
+from tensorflow_probability import bijectors as tfb
+from tensorflow_probability import distributions as tfd
+
+from diseasecourse.inference.panel import Array
+from diseasecourse.parts.part import (
+    COVARIATE,
+    MARKER,
+    Origin,
+    Parameter,
+    Part,
+    Shown,
+    Values,
+    at_zero,
+    effect,
+)
+from diseasecourse.parts.populations import Traits
+from diseasecourse.parts.subjects import Occasions, Predictors
+
+
+class Level(Part):
+    """Zhu and Sabuncu's: a healthy value h that never changes, plus c times the progress."""
+
+    def parameters(self) -> list[Parameter]:
+        """Return h and c. The firm prior on c ends the ridge between amplitude and onset."""
+        return [
+            Parameter(
+                "baseline", MARKER, lambda data: tfd.Normal(data.baseline, 1.0), unit="value"
+            ),
+            Parameter(
+                "amplitude",
+                MARKER,
+                lambda data: tfd.LogNormal(np.log(data.bulk), 0.15),
+                tfb.Exp(),
+                unit="change",
+            ),
+        ]
+
+    def healthy(self, p: Values, x: Predictors, traits: Traits, at: Occasions) -> tf.Tensor:
+        """Return what the marker would be without the disease."""
+        return at.take(p.baseline[..., None] + traits.offset)
+
+    def elapsed(self, p: Values, at: Occasions) -> tf.Tensor:
+        """Return the time over which a subject's own drift has built up."""
+        return at.since_entry
+
+
+class AgeingLevel(Level):
+    """Wang and Wang's: the healthy value is β₀ᵀ[1, x] + β₁ t, and never improves with age."""
+
+    def parameters(self) -> list[Parameter]:
+        """Return β₀, β₁ and the amplitude."""
+
+        def at_birth(p: Values, zero: Origin) -> Array:
+            return np.asarray(at_zero("baseline")(p, zero) + p.ageing * zero.age)
+
+        return [
+            _baseline(shown=at_birth),
+            effect("baseline_effect", MARKER + COVARIATE, 1.0, unit="change"),
+            Parameter("ageing", MARKER, tfd.LogNormal(np.log(0.1), 1.0), unit="change a year"),
+            _amplitude(),
+        ]
+
+    def healthy(self, p: Values, x: Predictors, traits: Traits, at: Occasions) -> tf.Tensor:
+        """Return the line of normal ageing."""
+        baseline = p.baseline + x.times(p.baseline_effect)
+        return at.take(baseline[..., None] + traits.offset) + at.take(p.ageing) * at.age
+
+
+@dataclass(frozen=True)
+class DriftingLevel(Level):
+    """The healthy value depends on the subject, and drifts after entry at a pace that slows."""
+
+    offsets: bool = field(default=True, compare=False)
+    drift: bool = field(default=True, compare=False)
+    entry: bool = field(default=True, compare=False)
+
+    def parameters(self) -> list[Parameter]:
+        """Return the means of the healthy value and the drift, and the time in which it slows."""
+        offsets, drift, entry = self.offsets, self.drift, self.entry
+        return [
+            _baseline(shown=at_zero("baseline")),
+            effect("baseline_effect", MARKER + COVARIATE, 0.3, offsets, unit="change"),
+            effect("baseline_entry", MARKER, 0.3, offsets and entry, unit=None),
+            _amplitude(),
+            effect("drift", MARKER, 0.5, drift, unit="change a year"),
+            effect("drift_effect", MARKER + COVARIATE, 0.05, drift, unit=None),
+            effect("drift_entry", MARKER, 0.08, drift and entry, unit=None),
+            Parameter("memory", MARKER, tfd.LogNormal(0.0, 1.0), free=drift, unit=None),
+        ]
+
+    def healthy(self, p: Values, x: Predictors, traits: Traits, at: Occasions) -> tf.Tensor:
+        """Return the subject's own healthy value, plus their drift so far."""
+        entry = x.entry[:, None]
+        baseline = p.baseline + x.times(p.baseline_effect) + p.baseline_entry * entry
+        drift = p.drift + x.times(p.drift_effect) + p.drift_entry * entry
+        offset = at.take(baseline[..., None] + traits.offset)
+        return offset + at.take(drift[..., None] + traits.drift) * self.elapsed(p, at)
+
+    def elapsed(self, p: Values, at: Occasions) -> tf.Tensor:
+        """Return T (1 − exp(−τ / T)), for a memory T and a time τ since entry."""
+        memory = at.take(p.memory)
+        return -memory * tf.math.expm1(-at.since_entry / memory)
+
+
+def _baseline(shown: Shown) -> Parameter:
+    return Parameter(
+        "baseline", MARKER, lambda data: tfd.Normal(data.baseline, 1.0), unit="value", shown=shown
+    )
+
+
+def _amplitude() -> Parameter:
+    return Parameter(
+        "amplitude",
+        MARKER,
+        lambda data: tfd.LogNormal(np.log(data.amplitude), 0.3),
+        tfb.Exp(),
+        unit="change",
+    )

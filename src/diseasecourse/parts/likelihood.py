@@ -1,0 +1,136 @@
+"""The path from latents to measurements. Every estimator, forecast and simulation goes through it."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import tensorflow as tf
+from tensorflow_probability import distributions as tfd
+
+from diseasecourse.inference.integrand import Projection
+from diseasecourse.inference.panel import Batch
+from diseasecourse.parts.events import follow_up_log_likelihood
+from diseasecourse.parts.families import Course
+from diseasecourse.parts.part import MARKER, Part, Values
+from diseasecourse.parts.subjects import Occasions, Predictors, Subjects
+
+if TYPE_CHECKING:
+    from diseasecourse.parts.composition import Composition
+
+Projected = Sequence[tf.Tensor]  # each projection's [subject, marker, node] values
+
+
+class Likelihood:
+    """A model at the globals ``p``, for one batch of subjects."""
+
+    def __init__(self, model: "Composition", p: Values, batch: Batch) -> None:
+        self.model, self.p, self.cells = model, p, batch.cells
+        self.subjects: Subjects = batch.subjects
+        entry = self.subjects.entry - model.clock.typical_entry(p)
+        self.x = Predictors(self.subjects.covariates, entry)
+        self.occasions = [
+            Occasions.of_cells(self.subjects, cells, model.sizes.n_markers) for cells in self.cells
+        ]
+
+    @cached_property
+    def projections(self) -> list[Projection]:
+        """The linear maps from the latents."""
+        return self.model.population.project(self.p, self.x)
+
+    def course(self, z: Projected, at: Occasions, resilient: bool = False) -> Course:
+        """Return where the series stand: population, then clock, then curve, then level."""
+        model, p, x = self.model, self.p, self.x
+        traits = model.population.traits(p, z)
+        if resilient:
+            progress, log_odds = tf.zeros_like(at.age), tf.zeros_like(at.age) - 1e4
+        else:
+            logit = at.take(traits.rate) * (model.clock.time(p, x, at) - at.take(traits.onset))
+            progress, log_odds = model.curve.progress_and_log_odds(
+                logit, **self.own(model.curve, at)
+            )
+        healthy, amplitude = model.level.healthy(p, x, traits, at), at.take(p.amplitude)
+        return Course(
+            level=healthy if resilient else healthy + amplitude * progress,
+            healthy=healthy,
+            amplitude=amplitude,
+            progress=progress,
+            log_odds=log_odds,
+            elapsed=model.level.elapsed(p, at),
+            first_visit=at.age <= at.take(self.subjects.first_visit),
+            marker=at.marker,
+        )
+
+    def own(self, part: Part, at: Occasions) -> dict[str, Any]:
+        """Return a part's parameters on some occasions. One with another axis becomes a list."""
+        own = {}
+        for one in self.model.declared[id(part)]:
+            value = getattr(self.p, one.name)
+            value = value if one.axes[:1] == MARKER else value[:, None]
+            many = len(value.shape) > 2
+            own[one.name] = (
+                list(map(at.take, tf.unstack(value, axis=2))) if many else at.take(value)
+            )
+        return own
+
+    def onsets(self, z: Projected) -> tf.Tensor:
+        """Return each series' onset as an age."""
+        return self.model.clock.age(self.p, self.x, self.model.population.traits(self.p, z).onset)
+
+    # Measurements
+
+    def laws(self, z: Projected, resilient: bool = False) -> list[tfd.Distribution]:
+        """Return the distribution of each family's cells, with batch shape ``[cell, node]``."""
+        return [
+            (family.resilient if resilient else family.distribution)(
+                self.course(z, at, resilient), **self.own(family, at)
+            )
+            for family, at in zip(self.model.families, self.occasions, strict=True)
+        ]
+
+    def summed(self, by_cell: Sequence[tf.Tensor]) -> tf.Tensor:
+        """Return each family's ``[cell, node]`` terms, summed as ``[subject, marker, node]``."""
+        shape = [self.x.entry.shape[0], self.model.sizes.n_markers]
+        sums = (
+            tf.math.unsorted_segment_sum(terms, cells.series, shape[0] * shape[1])
+            for terms, cells in zip(by_cell, self.cells, strict=True)
+        )
+        return tf.reshape(sum(sums), [*shape, -1])
+
+    def with_resilience(self, z: Projected) -> tuple[tf.Tensor, tf.Tensor | None]:
+        """Return each series' log likelihood, and the chance that it is resilient if it can be."""
+
+        def given(resilient: bool) -> tf.Tensor:
+            pairs = zip(self.laws(z, resilient), self.cells, strict=True)
+            return self.summed([law.log_prob(cells.value) for law, cells in pairs])
+
+        if self.model.resilience is None:
+            return given(False), None
+        return self.model.resilience.summed_out(self.p, self.x, given(False), given(True))
+
+    def by_series(self, z: Projected) -> tf.Tensor:
+        """Return each series' log likelihood, with resilience summed out."""
+        return self.with_resilience(z)[0]
+
+    # Events
+
+    def log_hazard(self, z: Projected, ages: tf.Tensor) -> tf.Tensor:
+        """Return the log hazard at ``[subject, age, node]`` ages.
+
+        It follows the course of a susceptible series, and a ranked marker's level is its progress.
+        """
+        model = self.model
+        assert model.events is not None
+        course = self.course(z, Occasions.of_ages(self.subjects, ages, model.sizes.n_markers))
+        levels = course.level
+        if not model.continuous.all():
+            levels = tf.where(model.continuous[:, None], levels, course.progress)
+        return model.events.log_hazard(self.p, self.x, ages, levels)
+
+    def follow_up(self, z: Projected, end: tf.Tensor, event: Any = 0.0) -> tf.Tensor:
+        """Return the log chance of lasting from entry to ``[subject, node]`` ends, or of events."""
+        entry = self.subjects.entry[:, None]
+        return follow_up_log_likelihood(partial(self.log_hazard, z), entry, end, event)
+
+    def across_series(self, z: Projected) -> tf.Tensor:
+        """Return the ``[subject, node]`` log likelihood of how each subject's follow-up ended."""
+        return self.follow_up(z, self.subjects.end[:, None], self.subjects.event[:, None])

@@ -1,0 +1,128 @@
+"""The extended model's population: each series' onset, offset and drift, tied to one slope."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import tensorflow as tf
+from tensorflow_probability import distributions as tfd
+
+from diseasecourse.inference.integrand import Projection, Sizes
+from diseasecourse.inference.panel import Array
+from diseasecourse.parts.part import COVARIATE, MARKER, Origin, Parameter, Unit, Values, effect
+from diseasecourse.parts.populations.population import Joint, Population, Traits, Variable
+from diseasecourse.parts.subjects import Predictors
+
+_RATE = 1.5  # logits in a standard deviation of age
+_SHARED = ("shared",)
+
+
+@dataclass(frozen=True)
+class CorrelatedTraits(Population):
+    """Three latents are shared, of which the first is the log slope. Each marker has three more.
+
+    An ingredient is left out by fixing its parameters at zero, so that all share compiled code.
+    """
+
+    correlated: bool = field(default=True, compare=False)
+    offsets: bool = field(default=True, compare=False)
+    drift: bool = field(default=True, compare=False)
+    entry: bool = field(default=True, compare=False)
+
+    def axes(self) -> Mapping[str, Sequence[str]]:
+        """Return the shared latents."""
+        return {"shared": ["slope", "factor_1", "factor_2"]}
+
+    def parameters(self) -> list[Parameter]:
+        """Return the parameters. The priors of the many small effects shrink them towards zero."""
+        tied, offsets, drift, entry = self.correlated, self.offsets, self.drift, self.entry
+
+        def onset_effect(p: Values, zero: Origin) -> Array:
+            return np.asarray(p.common_effect[:, None] + p.onset_effect)
+
+        hidden = partial(effect, unit=None)
+        return [
+            Parameter(
+                "onset",
+                MARKER,
+                tfd.Normal(0.0, 3.0),
+                start=lambda data: data.onset(_RATE),
+                unit="age",
+                shown=lambda p, zero: p.onset + onset_effect(p, zero) @ zero.covariates,
+            ),
+            hidden("common_effect", COVARIATE, 1.0),
+            effect(
+                "onset_effect", MARKER + COVARIATE, 0.04, tied, unit="years", shown=onset_effect
+            ),
+            hidden("onset_entry", MARKER, 0.07, entry),
+            hidden("common_loading", _SHARED, 1.5, [tied, tied, False], [0, 0.8, 0]),
+            hidden("onset_loading", MARKER + _SHARED, 0.2, tied),
+            hidden("onset_sd", MARKER, 0.5 if tied else 1.5, True, 0.3 if tied else 1.0),
+            hidden("offset_loading", MARKER + _SHARED, 0.4, offsets and tied, [0, 0, 0.3]),
+            hidden("offset_sd", MARKER, 0.7, offsets, 0.3),
+            hidden("drift_loading", MARKER + _SHARED, 0.3, drift and tied),
+            hidden("drift_sd", MARKER, 0.7, drift, 0.3),
+            Parameter("rate", (), tfd.LogNormal(np.log(_RATE), 1.0), unit=None),
+            Parameter(
+                "rate_ratio",
+                MARKER,
+                tfd.LogNormal(0.0, 0.3),
+                free=tied,
+                unit="per year",
+                label="rate",
+                shown=lambda p, zero: self.typical(p)[1],
+            ),
+            hidden("rate_effect", COVARIATE, 0.07),
+            hidden("rate_entry", (), 0.15, entry),
+            Parameter("rate_sd", (), tfd.LogNormal(np.log(0.4), 0.7), start=0.3, unit=None),
+        ]
+
+    def project(self, p: Values, x: Predictors) -> list[Projection]:
+        """Return the onset, offset and drift, and the subject's log slope."""
+        onset = p.onset + x.times(p.common_effect[:, None] + p.onset_effect)
+        onset += p.onset_entry * x.entry[:, None]
+        log_slope = tf.math.log(p.rate) + x.times(p.rate_effect) + p.rate_entry * x.entry
+        zero, only = tf.zeros_like(onset), np.eye(3, dtype=np.float32)
+        onset_loading = p.common_loading[:, None] + p.onset_loading
+        return [
+            Projection(onset, onset_loading, p.onset_sd[..., None] * only[0]),
+            Projection(zero, p.offset_loading, p.offset_sd[..., None] * only[1]),
+            Projection(zero, p.drift_loading, p.drift_sd[..., None] * only[2]),
+            Projection(log_slope[:, None], p.rate_sd[:, None, None] * only[0]),
+        ]
+
+    def joint(self, p: Values, x: Predictors) -> Joint:
+        """Yield ``slope`` and two ``factors``; then, given them, ``onset``, ``offset``, ``drift``."""
+        onset, offset, drift, log_slope = self.project(p, x)
+        mean, zeros = log_slope.mean[:, 0], tf.zeros([len(x.entry), 2])
+        slope = yield Variable("slope", (), "per year", tfd.LogNormal(mean, p.rate_sd))
+        factors = yield Variable("factors", ("factor",), "number", tfd.Normal(zeros, 1.0))
+        shared = ((tf.math.log(slope) - mean) / p.rate_sd)[..., None] * [1, 0, 0]
+        shared += tf.linalg.matvec(np.eye(3, 2, -1, np.float32), factors)
+        traits: list[tuple[str, Unit, Projection, bool]] = [
+            ("onset", "age", onset, True),
+            ("offset", "change", offset, self.offsets),
+            ("drift", "change a year", drift, self.drift),
+        ]
+        z = []
+        for name, unit, trait, varies in traits:
+            value = trait.mean + tf.linalg.matvec(trait.shared, shared)
+            if varies:
+                law = tfd.Normal(value, tf.norm(trait.own, axis=2))
+                value = yield Variable(name, MARKER, unit, law)
+            z.append(value)
+        return [*z, tf.math.log(slope)[..., None]]
+
+    def traits(self, p: Values, z: Sequence[tf.Tensor]) -> Traits:
+        """Return the traits. A marker's rate is the subject's slope times a ratio of its own."""
+        onset, offset, drift, log_slope = z
+        return Traits(onset, tf.exp(log_slope) * p.rate_ratio[..., None], offset, drift)
+
+    def typical(self, p: Values) -> tuple[Array, Array]:
+        """Return each marker's onset and median rate."""
+        return p.onset, p.rate[:, None] * p.rate_ratio
+
+    def sizes(self, n_markers: int) -> Sizes:
+        """Return three shared latents, and three for each marker."""
+        return Sizes(n_markers, n_shared=3, n_own=3, n_projections=4)
