@@ -10,16 +10,6 @@ from diseasecourse.evaluation.baselines.mixed import MixedModel
 from diseasecourse.evaluation.baselines.personal import LastValue, SubjectLine
 from diseasecourse.evaluation.baselines.population import PopulationCurve
 
-__all__ = [
-    "GradientBoosting",
-    "LastValue",
-    "MixedModel",
-    "PopulationCurve",
-    "SubjectLine",
-    "paper_baselines",
-    "strong_baselines",
-]
-
 
 def paper_baselines(groups: Mapping[str, str], *, linear: bool = False) -> dict[str, Baseline]:
     """Return Zhu and Sabuncu's benchmarks by name: six of them, given two grouping covariates.

@@ -7,7 +7,7 @@ import numpy as np
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.cohort.covariates import CovariateEncoder
-from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows
+from diseasecourse.evaluation.baselines.common import Baseline, Predictor, Rows
 
 MIN_EXAMPLES = 40  # twice the smallest leaf: with fewer, no tree can split
 
@@ -34,10 +34,8 @@ class GradientBoosting(Baseline):
     learning_rate: float = 0.05
     max_visits: int = 6
 
-    def _fit(self, cohort: Cohort, seed: int) -> BaselineFit:
-        return _BoostingFit(
-            cohort.markers, self, cohort, CovariateEncoder.for_baseline(cohort), seed
-        )
+    def _fit(self, cohort: Cohort, marker: str, seed: int) -> Predictor:
+        return _Trees(self, cohort, marker, CovariateEncoder.for_baseline(cohort), seed)
 
 
 @dataclass(frozen=True)
@@ -67,12 +65,15 @@ class _Visits:
 
 
 @dataclass(frozen=True)
-class _BoostingFit(BaselineFit):
+class _Trees:
+    """One marker's trees, by the length of history."""
+
     settings: GradientBoosting
     training: Cohort
+    marker: str
     covariates: CovariateEncoder
     seed: int
-    _grown: dict[tuple[str, int], Any] = field(default_factory=dict, repr=False)
+    _grown: dict[int, Any] = field(default_factory=dict, repr=False)
 
     def _arrays(self, cohort: Cohort) -> _Visits:
         frame = cohort.with_covariates([]).to_frame()
@@ -80,9 +81,9 @@ class _BoostingFit(BaselineFit):
         values = frame.reindex(columns=self.training.marker_names).to_numpy(float)
         return _Visits(rows, values, self.covariates.encode(cohort))
 
-    def _predict(self, marker: str, history: Cohort, at: Rows) -> np.ndarray:
+    def __call__(self, history: Cohort, at: Rows) -> tuple[np.ndarray, float]:
         train, past = self._arrays(self.training), self._arrays(history)
-        target = train.values[:, self.training.marker_names.index(marker)]
+        target = train.values[:, self.training.marker_names.index(self.marker)]
         # A visit's number is how many come before it; -1 marks those with nothing to learn from.
         number = np.arange(len(target)) - train.first[train.rows.subject]
         number[np.isnan(target)] = -1
@@ -96,15 +97,15 @@ class _BoostingFit(BaselineFit):
 
         forecast = np.empty(len(length))
         for n in np.unique(length):
-            if (marker, n) not in self._grown:
+            if n not in self._grown:
                 later = Rows(train.rows.subject[number >= n], train.rows.age[number >= n])
                 features = train.features(later, train.first[later.subject], n)
-                self._grown[marker, n] = self._grow(features, target[number >= n])
-            trees, known = self._grown[marker, n]
+                self._grown[n] = self._grow(features, target[number >= n])
+            trees, known = self._grown[n]
             asked = length == n
             features = past.features(Rows(at.subject[asked], at.age[asked]), start[asked], n)
             forecast[asked] = trees.predict(features[:, known])
-        return forecast
+        return forecast, np.nan
 
     def _grow(self, features: np.ndarray, target: np.ndarray) -> tuple[Any, np.ndarray]:
         from sklearn.ensemble import HistGradientBoostingRegressor  # slow to import

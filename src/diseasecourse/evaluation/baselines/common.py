@@ -1,8 +1,8 @@
 """What every baseline shares: checking the request, and the tidy reply."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,9 @@ class Rows:
     subject: np.ndarray  # [row] position among the cohort's subjects
     age: np.ndarray  # [row]
 
-    @classmethod
-    def requested(cls, history: Cohort, at: pd.DataFrame) -> Self:
-        """Return the rows of ``at``, refusing unknown subjects and missing ages."""
-        validation.require_columns(at, ["subject", "age"], "at")
-        ages = validation.numbers(at["age"], at["subject"])
-        validation.refuse_first(ages.isna(), ages, at["subject"], "each forecast needs an age")
-        return cls(history.locate(at["subject"]), ages.to_numpy())
+
+#: Forecasts one marker from a history: the [row] mean and sd. A point forecast's sd is NaN.
+Predictor = Callable[[Cohort, Rows], tuple[np.ndarray, np.ndarray | float]]
 
 
 def observed(cohort: Cohort, marker: str) -> tuple[Rows, np.ndarray]:
@@ -38,14 +34,11 @@ def observed(cohort: Cohort, marker: str) -> tuple[Rows, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class BaselineFit(ABC):
-    """A fitted baseline. It gives a point and no interval, unless it overrides ``_predictive``."""
+class BaselineFit:
+    """A fitted baseline, with a predictor for each marker."""
 
     markers: tuple[Marker, ...]
-
-    @abstractmethod
-    def _predict(self, marker: str, history: Cohort, at: Rows) -> np.ndarray:
-        """Return [row] point forecasts of one marker."""
+    predictors: tuple[Predictor, ...]
 
     def forecast(self, history: Cohort, at: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
         """Return a row for each row of ``at`` and marker, clipped to the marker's limits.
@@ -61,13 +54,13 @@ class BaselineFit(ABC):
         )
 
     def _moments(self, history: Cohort, at: pd.DataFrame) -> np.ndarray:
-        """Return [(mean, sd), row, marker]."""
-        rows = Rows.requested(history, at)
-        return np.stack([self._predictive(m.name, history, rows) for m in self.markers], axis=-1)
-
-    def _predictive(self, marker: str, history: Cohort, at: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """Return the [row] mean and sd of a Gaussian forecast. A point forecast has no sd."""
-        return self._predict(marker, history, at), np.full(len(at.age), np.nan)
+        """Return [(mean, sd), row, marker], refusing unknown subjects and missing ages."""
+        validation.require_columns(at, ["subject", "age"], "at")
+        ages = validation.numbers(at["age"], at["subject"])
+        validation.refuse_first(ages.isna(), ages, at["subject"], "each forecast needs an age")
+        rows = Rows(history.locate(at["subject"]), ages.to_numpy())
+        moments = [np.broadcast_arrays(*predict(history, rows)) for predict in self.predictors]
+        return np.stack(moments, axis=-1)
 
     def _clipped(self, values: np.ndarray) -> np.ndarray:
         """Return [..., marker] values moved inside each marker's limits."""
@@ -82,8 +75,10 @@ class BaselineFit(ABC):
 class Baseline(ABC):
     """A forecaster with the models' interface: ``fit(cohort).forecast(history, at)``."""
 
+    _result = BaselineFit  # the class that ``fit`` returns
+
     @abstractmethod
-    def _fit(self, cohort: Cohort, seed: int) -> BaselineFit: ...
+    def _fit(self, cohort: Cohort, marker: str, seed: int) -> Predictor: ...
 
     def fit(
         self, cohort: Cohort, *, seed: int = 0, validation: Cohort | None = None
@@ -93,4 +88,5 @@ class Baseline(ABC):
             if distinct < 2:
                 fault = "has only one value" if distinct else "is never observed"
                 raise DataError(f"Marker {name!r} {fault} in the training data; leave it out.")
-        return self._fit(cohort, seed)
+        predictors = tuple(self._fit(cohort, name, seed) for name in cohort.marker_names)
+        return self._result(cohort.markers, predictors)

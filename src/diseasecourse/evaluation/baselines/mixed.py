@@ -15,6 +15,22 @@ from diseasecourse.errors import ConvergenceWarning, DataError
 from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows, observed
 
 
+class GaussianFit(BaselineFit):
+    """A fitted baseline whose forecasts are distributions."""
+
+    def quantiles(
+        self, history: Cohort, at: pd.DataFrame, probabilities: Sequence[float]
+    ) -> pd.DataFrame:
+        """Return subject, age, marker, probability and value, for a future measurement."""
+        p = np.asarray(probabilities, dtype=float)
+        if not np.all((p > 0) & (p < 1)):
+            raise DataError(f"probabilities must lie between 0 and 1, not {probabilities!r}.")
+        mean, sd = self._moments(history, at)
+        values = self._clipped(mean + ndtri(p)[:, None, None] * sd)  # [probability, row, marker]
+        cells = self._cells(at).merge(pd.DataFrame({"probability": p}), how="cross")
+        return cells.assign(value=np.moveaxis(values, 0, -1).ravel())
+
+
 @dataclass(frozen=True)
 class MixedModel(Baseline):
     """For each marker, fixed effects of age and covariates, and a random intercept and slope.
@@ -24,27 +40,28 @@ class MixedModel(Baseline):
     points and quantiles are clipped to the marker's limits; its ``sd`` is that before clipping.
     """
 
-    def _fit(self, cohort: Cohort, seed: int) -> "MixedModelFit":
-        covariates = CovariateEncoder.for_baseline(cohort)
-        x = covariates.encode(cohort)
-        estimates = {m: _estimate(m, x, *observed(cohort, m)) for m in cohort.marker_names}
-        return MixedModelFit(cohort.markers, covariates, estimates)
+    _result = GaussianFit
+
+    def _fit(self, cohort: Cohort, marker: str, seed: int) -> "Estimates":
+        return _estimate(cohort, marker)
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """One marker's parameters in its own units, with time as (age − centre) / spread."""
+    """One marker's predictor. Parameters are in its units, and time is (age − centre) / spread."""
 
+    marker: str
+    covariates: CovariateEncoder
     centre: float
     spread: float
     fixed: np.ndarray  # intercept, time, then each covariate column
     random: np.ndarray  # [2, 2] covariance of a subject's intercept and slope
     noise: float  # variance
 
-    def predictive(
-        self, x: np.ndarray, past: Rows, values: np.ndarray, at: Rows
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the [row] mean and sd at ``at``, given past values and [subject, column] x."""
+    def __call__(self, history: Cohort, at: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Return the [row] mean and sd at ``at``, given each subject's history."""
+        past, values = observed(history, self.marker)
+        x = self.covariates.encode(history)
         design = _design(x, past, self.centre, self.spread)
         z, residual = design[:, :2], values - design @ self.fixed
         zz, zr = np.zeros((len(x), 2, 2)), np.zeros((len(x), 2))
@@ -61,42 +78,17 @@ class Estimates:
         return mean, np.sqrt(variance)
 
 
-@dataclass(frozen=True)
-class MixedModelFit(BaselineFit):
-    """A fitted :class:`MixedModel`."""
-
-    covariates: CovariateEncoder
-    estimates: dict[str, Estimates]
-
-    def _predictive(self, marker: str, history: Cohort, at: Rows) -> tuple[np.ndarray, np.ndarray]:
-        x = self.covariates.encode(history)
-        return self.estimates[marker].predictive(x, *observed(history, marker), at)
-
-    def _predict(self, marker: str, history: Cohort, at: Rows) -> np.ndarray:
-        return self._predictive(marker, history, at)[0]
-
-    def quantiles(
-        self, history: Cohort, at: pd.DataFrame, probabilities: Sequence[float]
-    ) -> pd.DataFrame:
-        """Return subject, age, marker, probability and value, for a future measurement."""
-        p = np.asarray(probabilities, dtype=float)
-        if not np.all((p > 0) & (p < 1)):
-            raise DataError(f"probabilities must lie between 0 and 1, not {probabilities!r}.")
-        mean, sd = self._moments(history, at)
-        values = self._clipped(mean + ndtri(p)[:, None, None] * sd)  # [probability, row, marker]
-        cells = self._cells(at).merge(pd.DataFrame({"probability": p}), how="cross")
-        return cells.assign(value=np.moveaxis(values, 0, -1).ravel())
-
-
 def _design(x: np.ndarray, rows: Rows, centre: float, spread: float) -> np.ndarray:
     return np.column_stack([np.ones(len(rows.age)), (rows.age - centre) / spread, x[rows.subject]])
 
 
-def _estimate(marker: str, x: np.ndarray, rows: Rows, values: np.ndarray) -> Estimates:
+def _estimate(cohort: Cohort, marker: str) -> Estimates:
     from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams  # slow to import
 
+    rows, values = observed(cohort, marker)
+    covariates = CovariateEncoder.for_baseline(cohort)
     centre, spread = rows.age.mean(), rows.age.std() or 1.0
-    design = _design(x, rows, centre, spread)
+    design = _design(covariates.encode(cohort), rows, centre, spread)
     size = np.sqrt(np.mean(design**2, axis=0))
     size[size == 0] = 1
     design = design / size
@@ -125,9 +117,8 @@ def _estimate(marker: str, x: np.ndarray, rows: Rows, values: np.ndarray) -> Est
     fixed = np.zeros(design.shape[1])
     fixed[used] = result.fe_params * values.std() / size[used]
     fixed[0] += values.mean()
-    return Estimates(
-        centre, spread, fixed, np.asarray(result.cov_re) * values.var(), result.scale * values.var()
-    )
+    random, noise = np.asarray(result.cov_re) * values.var(), result.scale * values.var()
+    return Estimates(marker, covariates, centre, spread, fixed, random, noise)
 
 
 def _starting_covariance(

@@ -1,19 +1,20 @@
 """Baselines that extrapolate each subject's own history, and ignore everyone else's."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows, observed
+from diseasecourse.evaluation.baselines.common import Baseline, Predictor, Rows, observed
 
 
 @dataclass(frozen=True)
 class LastValue(Baseline):
     """The latest measurement, carried forward. A subject with none gets the training median."""
 
-    def _fit(self, cohort: Cohort, seed: int) -> BaselineFit:
-        return _LastValueFit(cohort.markers, _medians(cohort))
+    def _fit(self, cohort: Cohort, marker: str, seed: int) -> Predictor:
+        return partial(_last_value, marker, _median(cohort, marker))
 
 
 @dataclass(frozen=True)
@@ -23,39 +24,28 @@ class SubjectLine(Baseline):
     One measurement is carried forward. A subject with none gets the training median.
     """
 
-    def _fit(self, cohort: Cohort, seed: int) -> BaselineFit:
-        return _SubjectLineFit(cohort.markers, _medians(cohort))
+    def _fit(self, cohort: Cohort, marker: str, seed: int) -> Predictor:
+        return partial(_own_line, marker, _median(cohort, marker))
 
 
-def _medians(cohort: Cohort) -> dict[str, float]:
-    return dict(cohort.to_frame()[cohort.marker_names].median())
+def _median(cohort: Cohort, marker: str) -> float:
+    return float(np.median(observed(cohort, marker)[1]))
 
 
-@dataclass(frozen=True)
-class _LastValueFit(BaselineFit):
-    medians: dict[str, float]
-
-    def _predict(self, marker: str, history: Cohort, at: Rows) -> np.ndarray:
-        past, values = observed(history, marker)
-        is_last = np.diff(past.subject, append=-1) != 0
-        latest = np.full(history.n_subjects, self.medians[marker])
-        latest[past.subject[is_last]] = values[is_last]
-        return latest[at.subject]
+def _last_value(marker: str, median: float, history: Cohort, at: Rows) -> tuple[np.ndarray, float]:
+    past, values = observed(history, marker)
+    is_last = np.diff(past.subject, append=-1) != 0
+    latest = np.full(history.n_subjects, median)
+    latest[past.subject[is_last]] = values[is_last]
+    return latest[at.subject], np.nan
 
 
-@dataclass(frozen=True)
-class _SubjectLineFit(BaselineFit):
-    medians: dict[str, float]
-
-    def _predict(self, marker: str, history: Cohort, at: Rows) -> np.ndarray:
-        past, values = observed(history, marker)
-
-        def total(terms: np.ndarray) -> np.ndarray:
-            return np.bincount(past.subject, terms, history.n_subjects)
-
-        count = total(np.ones_like(values))
-        centre = total(past.age) / np.maximum(count, 1)
-        level = np.where(count > 0, total(values) / np.maximum(count, 1), self.medians[marker])
-        time = past.age - centre[past.subject]
-        slope = total(time * values) / np.where(count > 1, total(time**2), np.inf)
-        return level[at.subject] + slope[at.subject] * (at.age - centre[at.subject])
+def _own_line(marker: str, median: float, history: Cohort, at: Rows) -> tuple[np.ndarray, float]:
+    past, values = observed(history, marker)
+    total = partial(np.bincount, past.subject, minlength=history.n_subjects)  # by subject
+    count = total()
+    centre = total(past.age) / np.maximum(count, 1)
+    level = np.where(count > 0, total(values) / np.maximum(count, 1), median)
+    time = past.age - centre[past.subject]
+    slope = total(time * values) / np.where(count > 1, total(time**2), np.inf)
+    return level[at.subject] + slope[at.subject] * (at.age - centre[at.subject]), np.nan

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Literal
 
@@ -11,7 +12,7 @@ from scipy.special import expit
 
 from diseasecourse.cohort import Cohort, validation
 from diseasecourse.errors import DataError
-from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows, observed
+from diseasecourse.evaluation.baselines.common import Baseline, Predictor, Rows, observed
 
 Curve = Callable[[np.ndarray], np.ndarray]
 MIN_GROUP_CELLS = 10
@@ -34,35 +35,24 @@ class PopulationCurve(Baseline):
         if self.shape not in ("sigmoid", "line"):
             raise DataError(f"shape must be 'sigmoid' or 'line', not {self.shape!r}.")
 
-    def _fit(self, cohort: Cohort, seed: int) -> BaselineFit:
+    def _fit(self, cohort: Cohort, marker: str, seed: int) -> Predictor:
         fit_curve = _fit_sigmoid if self.shape == "sigmoid" else _fit_line
-        groups = _groups(cohort, self.by)
-        overall, curves = {}, {}
-        for name in cohort.marker_names:
-            rows, values = observed(cohort, name)
-            overall[name] = fit_curve(rows.age, values)
-            group = groups[rows.subject]
-            for label, count in zip(*np.unique(group, return_counts=True), strict=True):
-                if label and count >= MIN_GROUP_CELLS:
-                    curves[name, label] = fit_curve(
-                        rows.age[group == label], values[group == label]
-                    )
-        return _PopulationFit(cohort.markers, self.by, overall, curves)
+        rows, values = observed(cohort, marker)
+        group = _groups(cohort, self.by)[rows.subject]
+        curves = {"": fit_curve(rows.age, values)}  # everyone's
+        for label, count in zip(*np.unique(group, return_counts=True), strict=True):
+            if label and count >= MIN_GROUP_CELLS:
+                curves[label] = fit_curve(rows.age[group == label], values[group == label])
+        return partial(self._predict, curves)
 
-
-@dataclass(frozen=True)
-class _PopulationFit(BaselineFit):
-    by: Sequence[str]
-    overall: dict[str, Curve]
-    curves: dict[tuple[str, str], Curve]  # by marker and group
-
-    def _predict(self, marker: str, history: Cohort, at: Rows) -> np.ndarray:
+    def _predict(
+        self, curves: dict[str, Curve], history: Cohort, at: Rows
+    ) -> tuple[np.ndarray, float]:
         group = _groups(history, self.by)[at.subject]
         forecast = np.empty(len(group))
         for label in np.unique(group):
-            curve = self.curves.get((marker, label), self.overall[marker])
-            forecast[group == label] = curve(at.age[group == label])
-        return forecast
+            forecast[group == label] = curves.get(label, curves[""])(at.age[group == label])
+        return forecast, np.nan
 
 
 def _groups(cohort: Cohort, by: Sequence[str]) -> np.ndarray:
@@ -80,15 +70,10 @@ def _fit_line(age: np.ndarray, values: np.ndarray) -> Curve:
     return np.polynomial.Polynomial.fit(age, values, 1)
 
 
-@dataclass(frozen=True)
-class _Sigmoid:
-    scale: float
-    bias: float
-    inflection: float
-    slope: float
-
-    def __call__(self, age: np.ndarray) -> np.ndarray:
-        return self.scale * expit(self.slope * (age - self.inflection)) + self.bias
+def _sigmoid(
+    scale: float, bias: float, inflection: float, slope: float, age: np.ndarray
+) -> np.ndarray:
+    return scale * expit(slope * (age - inflection)) + bias
 
 
 def _fit_sigmoid(age: np.ndarray, values: np.ndarray) -> Curve:
@@ -97,12 +82,12 @@ def _fit_sigmoid(age: np.ndarray, values: np.ndarray) -> Curve:
         return _fit_line(age, values)
     centred = values - values.mean()
 
-    def curve(point: Sequence[float]) -> _Sigmoid:
+    def curve(point: Sequence[float]) -> Curve:
         inflection, slope = age.mean() + point[0] * age.std(), np.exp(point[1]) / age.std()
         rise = expit(slope * (age - inflection))
         deviation = rise - rise.mean()
         scale = deviation @ centred / max(deviation @ deviation, 1e-24)
-        return _Sigmoid(scale, values.mean() - scale * rise.mean(), inflection, slope)
+        return partial(_sigmoid, scale, values.mean() - scale * rise.mean(), inflection, slope)
 
     def residuals(point: Sequence[float]) -> np.ndarray:
         return (curve(point)(age) - values) / values.std()
