@@ -1,6 +1,7 @@
 """Forecast every subject from a fit that never saw them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -65,16 +66,11 @@ def cross_validate(
         median, mode, sd, lower, upper, crps and pit. What a method cannot give is NaN.
     """
     lengths = _lengths(cohort, history, markers)
-    run = partial(
-        _fit_and_forecast,
-        cohort=cohort,
-        seed=seed,
-        history=lengths,
-        markers=markers,
-        level=level,
-        distribution=distribution,
-    )
-    jobs = _jobs(models, cohort, folds, fit_options)
+
+    def run(fit: Callable[[], FoldFit]) -> list[pd.DataFrame]:
+        return _forecast(fit(), cohort, lengths, markers, level, distribution)
+
+    jobs = _jobs(models, cohort, folds, seed, fit_options)
     cells = parallel_map(run, jobs, n_jobs=n_jobs, scheduler=scheduler, description="Folds")
     return _joined(cells)
 
@@ -90,7 +86,7 @@ def fit_folds(
     scheduler: str | None = None,
 ) -> list[FoldFit]:
     """Return the fits of :func:`cross_validate`, to inspect and give to :func:`forecast_folds`."""
-    run, jobs = partial(_fit, cohort=cohort, seed=seed), _jobs(models, cohort, folds, fit_options)
+    run, jobs = operator.call, _jobs(models, cohort, folds, seed, fit_options)
     return parallel_map(run, jobs, n_jobs=n_jobs, scheduler=scheduler, description="Folds")
 
 
@@ -113,20 +109,14 @@ def same_targets(cells: pd.DataFrame) -> pd.DataFrame:
     return cells[cells["visit"] >= cells["history"].max()].reset_index(drop=True)
 
 
-@dataclass(frozen=True)
-class _Job:
-    method: str
-    model: Any
-    fold: Fold
-    options: Mapping[str, Any]
-
-
 def _jobs(
     models: Mapping[str, Any],
     cohort: Cohort,
     folds: int | Sequence[Fold],
+    seed: int,
     fit_options: Mapping[str, Mapping[str, Any]] | None,
-) -> list[_Job]:
+) -> list[Callable[[], FoldFit]]:
+    """Return a call for each method and fold, which fits that method on that fold."""
     if not isinstance(models, Mapping) or not models:
         raise DataError("models must name at least one method, as in {'Last value': LastValue()}.")
     options = fit_options or {}
@@ -135,7 +125,7 @@ def _jobs(
             raise DataError(f"fit_options names no method: {name!r}. {suggest(name, models)}")
     splits = folds if isinstance(folds, Sequence) else make_folds(cohort, folds)
     return [
-        _Job(name, model, fold, options.get(name, {}))
+        partial(_fit, name, model, fold, cohort, {"seed": seed, **options.get(name, {})})
         for name, model in models.items()
         for fold in splits
     ]
@@ -156,15 +146,10 @@ def _lengths(
     return lengths
 
 
-def _fit(job: _Job, cohort: Cohort, seed: int) -> FoldFit:
-    options = {"seed": seed, **job.options}
-    if len(job.fold.validation):
-        options["validation"] = cohort.select(job.fold.validation)
-    return FoldFit(job.method, job.fold, job.model.fit(cohort.select(job.fold.train), **options))
-
-
-def _fit_and_forecast(job: _Job, cohort: Cohort, seed: int, **scoring: Any) -> list[pd.DataFrame]:
-    return _forecast(_fit(job, cohort, seed), cohort, **scoring)
+def _fit(name: str, model: Any, fold: Fold, cohort: Cohort, options: dict[str, Any]) -> FoldFit:
+    if len(fold.validation):
+        options = options | {"validation": cohort.select(fold.validation)}
+    return FoldFit(name, fold, model.fit(cohort.select(fold.train), **options))
 
 
 def _forecast(
