@@ -48,15 +48,11 @@ def auc(higher: ArrayLike, lower: ArrayLike, seed: int, n_resamples: int = 1000)
     ``lower`` and ``upper`` in the result bound a 95% interval from resampling each group. All
     three are NaN if a group is empty.
     """
-    groups, labels = (
-        [np.asarray(higher, float), np.asarray(lower, float)],
-        ["AUC", "lower", "upper"],
-    )
-    n, m = map(len, groups)
-    if n * m == 0:
+    groups = [np.asarray(group, float) for group in (higher, lower)]
+    n_pairs, labels = len(groups[0]) * len(groups[1]), ["AUC", "lower", "upper"]
+    if n_pairs == 0:
         return pd.Series(np.nan, labels)
     rng = np.random.default_rng(seed)
     drawn = [np.vstack([group, rng.choice(group, (n_resamples, len(group)))]) for group in groups]
-    ranks = stats.rankdata(np.hstack(drawn), axis=1)[:, :n]
-    areas = (ranks.sum(axis=1) - n * (n + 1) / 2) / (n * m)
+    areas = stats.mannwhitneyu(*drawn, axis=1, method="asymptotic").statistic / n_pairs
     return pd.Series([areas[0], *np.quantile(areas[1:], [0.025, 0.975])], labels)
