@@ -20,11 +20,8 @@ def main() -> None:
     """Probabilistic models of how diseases progress."""
 
 
-def _own_data(help: str, metavar: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        help=help, metavar=metavar, rich_help_panel="Your ADNI or PPMI download"
-    )
-    return option
+def _own_data(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Your ADNI or PPMI download")
 
 
 @app.command()

@@ -54,15 +54,10 @@ class Claim:
             raise DataError(f"The figure of claim {self.id!r} runs against its own direction.")
 
     @property
-    def directed(self) -> bool:
-        """Whether the claim says which way its quantity points."""
-        return self.above is not None or self.below is not None
-
-    @property
     def figure(self) -> str:
         """What the paper reports, in words."""
         if self.reported is None:
-            return self._direction if self.directed else "unavailable"
+            return self._direction or "unavailable"
         return ("at most " if self.at_most else "") + written(self.reported, self.format)
 
     @property
@@ -71,7 +66,7 @@ class Claim:
         if self.reported is None:
             return "–"
         tolerance = ("+" if self.at_most else "±") + written(self.tolerance, self.format)
-        return (tolerance if self.tolerance else "none") + f"; {self._direction}" * self.directed
+        return "; ".join(filter(None, [tolerance if self.tolerance else "none", self._direction]))
 
     def verdict(self, found: float | None, *, standin: bool) -> str:
         """Return the verdict on our figure, which is None or NaN if the data could not give it."""
@@ -82,11 +77,11 @@ class Claim:
         if not self._points_the_same_way(found):
             return DISAGREES
         if self.reported is None or self.tolerance is None:
-            return DIRECTION_ONLY if self.directed else UNAVAILABLE
+            return DIRECTION_ONLY if self._direction else UNAVAILABLE
         gap = found - self.reported if self.at_most else abs(found - self.reported)
         if gap <= self.tolerance or math.isclose(gap, self.tolerance):
             return AGREES
-        return DIRECTION_ONLY if self.directed else DISAGREES
+        return DIRECTION_ONLY if self._direction else DISAGREES
 
     def _points_the_same_way(self, value: float) -> bool:
         return (self.above is None or value > self.above) and (
@@ -95,6 +90,7 @@ class Claim:
 
     @property
     def _direction(self) -> str:
+        """Which way the claim says that its quantity points, or "" if it does not say."""
         sides = {"above": self.above, "below": self.below}
         return " and ".join(
             f"{side} {written(limit, self.format)}"

@@ -75,8 +75,7 @@ def analyse(plan: Plan, folds: int, seed: int) -> Analysis:
 def _fit(key: str, cohort: Cohort, seed: int) -> "Fit":
     fit: Fit
     if key == "extended":  # it is there to forecast, so its parameters need no intervals
-        fit = dc.ExtendedSigmoidModel().fit(cohort, seed=seed)
-        return fit
+        return dc.ExtendedSigmoidModel().fit(cohort, seed=seed)
     if key == "sigmoid":
         fit = dc.SigmoidModel().fit(cohort, seed=seed)
     else:
