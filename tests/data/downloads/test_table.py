@@ -38,6 +38,7 @@ SAVED_AGAIN = {
     "a note over two lines": CLEAN.replace(",a\n", ',"a,\n""b"""\n'),
     "stray quotation marks in a note": CLEAN.replace(",a\n", ',"a \\"b\\" c"\n'),
     "a title that is the key's name": "RID\n" + CLEAN,
+    "a title with a stray quotation mark": '"My export\n' + CLEAN,
     "a row of other separators": CLEAN + ";;;\n",
     "a footnote": CLEAN + "Source: the study\n",
     "identifiers as floats": CLEAN.replace("\n7,", "\n7.0,"),
@@ -101,6 +102,10 @@ def test_a_whole_column_of_strange_values_is_refused_not_emptied(read, cells, co
     rows = "".join(f"{rid},bl,2010-03-04,70,{cells},6,0,\n" for rid in range(10, 20))
     with pytest.raises(dc.DataError, match=f"10 of 12 values of {column}"):
         read(CLEAN + rows)
+
+
+def test_a_doubtful_word_for_missing_is_counted(read, counted):
+    assert counted(read(CLEAN.replace(",29,", ",?,")), "MMSE is not a number") == 1
 
 
 def test_the_account_quotes_no_identifier_date_or_path(read, tmp_path, counted):

@@ -32,7 +32,7 @@ def read_delimited(
     errors = "surrogateescape" if export else "strict"  # an escaped byte fails in Arrow instead
     with path.open(encoding=encoding, errors=errors, newline="") as file:
         lines = list(islice(file, grid.HEAD_ROWS))
-        headers = {s: grid.find_header(_head(lines, s), request) for s in SEPARATORS}
+        headers = {s: grid.find_header(_head(lines, s, export), request) for s in SEPARATORS}
         found = {separator: header for separator, header in headers.items() if header}
         if not found:
             raise DataError("It is empty, or has no header line.")
@@ -48,8 +48,10 @@ def read_delimited(
         return grid.collect(rows, positions, request, typed=False), separator
 
 
-def _head(lines: Iterable[str], separator: str) -> list[list[str]]:
+def _head(lines: Iterable[str], separator: str, by_line: bool = False) -> list[list[str]]:
     """Return a row a line, which is empty if the line only continues the row before."""
+    if by_line:  # so that a stray quotation mark in a title cannot hide the header
+        return [row for line in lines for row in _head([line], separator) or [[]]]
     rows: list[list[str]] = []
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):  # under the wrong separator; the right one reports it later
