@@ -33,6 +33,7 @@ parts:
       - file: notebooks/trusting_the_approximation
       - file: notebooks/thresholds_paquid
       - file: notebooks/planning_a_trial
+      - file: notebooks/your_own_model
   - caption: Reference
     chapters:
       - file: book/your_own_cohort

@@ -9,25 +9,26 @@ from numpy.testing import assert_allclose
 
 import diseasecourse as dc
 from diseasecourse.fits import scoring
+from diseasecourse.fits.correction import Correction
 
 AGES = [45.0, 50.0, 55.0, 60.0]
 MARKERS = ["log_bili", "albumin", "edema"]
-ENTRY = {"first_visit": 0.5, "common_entry": 1.0, "log_noise": -0.7}  # entry must be at one age
+ENTRY = {"first_visit": 0.5, "entry_delay": 1.0, "noise": 0.5}  # entry must be at one age
 
 
 def drawn(model, **values):
     """Return a fit with set parameters, scaled to PBC, that needs no training."""
     cohort = dc.datasets.pbc().with_markers(MARKERS).with_covariates([]).without_follow_up()
     fit = model.draw(cohort, seed=0)
-    start = fit.structure.parameters(fit.encoding.panel(cohort, fit.structure.family))
-    params = {name: parameter.start for name, parameter in start.items()} | values
-    return replace(fit, theta=fit.structure.flatten(params)), cohort
+    layout = fit.composition.layout
+    start = layout.prior(fit.encoding.sketch(fit.encoding.panel(cohort))).start
+    return replace(fit, theta=layout.changed(start, **values)), cohort
 
 
 @pytest.mark.parametrize(
     ("model", "values", "marker", "threshold"),
     [
-        (dc.SigmoidModel(), {"log_noise": 0.0}, "log_bili", 1.0),
+        (dc.SigmoidModel(), {"noise": 1.0}, "log_bili", 1.0),
         (dc.ExtendedSigmoidModel(), ENTRY, "log_bili", 1.0),
         (dc.MEFF(), {"resilience": -0.5}, "albumin", 3.2),
         (dc.MEFF(), {"resilience": -0.5}, "edema", 0),
@@ -49,7 +50,9 @@ def test_it_is_the_share_of_simulated_subjects_who_have_crossed(model, values, m
 
 
 def test_corrected_chances_start_at_the_first_tests_and_keep_within_the_bounds():
-    fit, cohort = drawn(dc.ExtendedSigmoidModel(), forecast_shift=-0.5, forecast_log_spread=0.2)
+    fit, cohort = drawn(dc.ExtendedSigmoidModel())
+    weights = np.tile([-0.5, 0, 0, 0, 0], (3, 1))
+    fit = replace(fit, correction=Correction(np.ones(()), weights, np.full(3, 0.2)))
     history = cohort.select([2]).first_visits(2)
     question = history, pd.DataFrame({"subject": 2, "age": [58, 60, 62, 64]}), "albumin", 3.3
     now = fit.probability_worse(*question)["probability"]

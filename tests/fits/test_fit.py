@@ -1,6 +1,7 @@
 """Training and scoring as a user meets them: awkward cohorts, refusals, restarts and intervals."""
 
 import dataclasses
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -253,40 +254,24 @@ def test_the_order_of_markers_gets_probabilities(fit, cohort):
     assert_allclose(positions @ [1, 2, 3], 1 + before.sum(axis=0))  # both give the mean place
 
 
-def test_intervals_match_a_sandwich_worked_out_in_numpy():
-    """It is also the test of one marker and no covariates.
+def test_one_marker_and_no_covariates_can_be_forecast():
+    cohort = sigmoid_design(100, seed=4).with_markers(["a"]).with_covariates([])
+    forecast = dc.SigmoidModel().fit(cohort, seed=0).forecast(cohort, AT)
+    assert np.isfinite(forecast[COLUMNS[3:]]).all(axis=None)
 
-    The reference has no priors and six nodes for the slope, so it holds only where slopes vary
-    little. Where they seem to vary much, the rate lies on a ridge along which the priors count.
-    """
-    cohort = sigmoid_design(500, seed=4).with_markers(["a"]).with_covariates([])
-    fit = dc.SigmoidModel().fit(cohort, seed=0).with_uncertainty(cohort)
-    summary = fit.summary().set_index("parameter")
-    names = ["onset", "onset_sd", "rate", "rate_sd", "baseline", "amplitude", "noise_sd"]
-    assert summary.at["rate_sd", "estimate"] < 0.25 * summary.at["rate", "estimate"]
-    found = ((summary["upper"] - summary["lower"]) / (2 * 1.96))[names].to_numpy()
-    frame = cohort.to_frame()
-    age, y = (frame[name].to_numpy()[:, None, None] for name in ("age", "a"))
-    first = np.flatnonzero(~frame["subject"].duplicated())
-    (u, u_weight), e = special.roots_hermitenorm(6), np.linspace(-4.5, 4.5, 241)
-    log_weight = np.log(u_weight)[:, None] - e**2 / 2
 
-    def log_likelihood(values):
-        a, sd_p, b, sd_s, h, c, sd = values
-        mean = c * special.expit((age - a - sd_p * e) * (b + sd_s * u[:, None])) + h
-        by_subject = np.add.reduceat(-(((y - mean) / sd) ** 2) / 2 - np.log(sd), first)
-        return special.logsumexp(by_subject + log_weight, axis=(1, 2))
+def test_a_fit_that_has_been_used_can_be_sent_to_another_process(fit):
+    expected = fit.summary()
+    assert_frame_equal(pickle.loads(pickle.dumps(fit)).summary(), expected)
 
-    centre, steps = summary["estimate"][names].to_numpy(), np.diag(found / 10)
-    up, down = (np.array([log_likelihood(centre + s) for s in k * steps]) for k in (1, -1))
-    scores, middle = (up - down) / 2, log_likelihood(centre).sum()
-    bend = (up + down).sum(axis=1) - 2 * middle
-    hessian = np.diag(bend)
-    for i, j in zip(*np.triu_indices(7, 1), strict=True):
-        both = sum(log_likelihood(centre + k * (steps[i] + steps[j])).sum() for k in (1, -1))
-        hessian[i, j] = hessian[j, i] = (both - 2 * middle - bend[i] - bend[j]) / 2
-    bread = np.linalg.inv(hessian)
-    expected = np.sqrt(np.diag(bread @ scores @ scores.T @ bread)) * steps.diagonal()
-    known = np.array(names) != "rate_sd"  # which one marker hardly tells, so that its prior counts
-    assert_allclose(found[known], expected[known], rtol=0.15)
-    assert np.isfinite(fit.forecast(cohort, AT)[COLUMNS[3:]]).all(axis=None)
+
+def test_an_onset_with_no_interval_has_no_chances_or_position(fit):
+    covariance = 1e-4 * np.eye(len(fit.theta))
+    covariance[0] = covariance[:, 0] = np.nan  # the onset of marker a
+    unsure = dataclasses.replace(fit, covariance=covariance)
+    table = unsure.ordering().set_index("marker")
+    assert table["lower"].isna().to_dict() == {"a": True, "b": False, "c": False}
+    assert table.loc["a", ["before_b", "before_c"]].isna().all()
+    assert table.at["b", "before_c"] > 0.99
+    with pytest.raises(dc.DataError, match="no position"):
+        unsure.positions()

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import diseasecourse as dc
-from diseasecourse.fits.storage import FORMAT
+from diseasecourse.fits.migrations import FORMAT
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format_*/*.npz"))
@@ -31,15 +31,14 @@ def test_a_released_fit_keeps_its_meaning(path):
     assert now[then.index].tolist() == pytest.approx(then.tolist())
 
 
-@pytest.mark.parametrize("folder", ["format_1/trained", "format_2/trained"])
+@pytest.mark.parametrize("folder", [f"format_{n + 1}/trained" for n in range(FORMAT)])
 def test_a_trained_extended_fit_keeps_its_intervals_and_forecasts(folder, tmp_path):
     """Beside each fit are the summary and the forecasts that its own release gave."""
     dc.load(HERE / folder / "fit.npz").save(tmp_path / "again.npz")
     fit = dc.load(tmp_path / "again.npz")
     then, now = pd.read_csv(HERE / folder / "summary.csv"), fit.summary()
-    width = then["upper"] - then["lower"]  # intervals come from draws, which vary with the format
     for column in ("estimate", "lower", "upper"):
-        assert ((now[column] - then[column]).abs() <= 0.06 * width + 1e-6).all()
+        assert now[column].tolist() == pytest.approx(then[column].tolist(), rel=1e-4, abs=1e-6)
 
     then = pd.read_csv(HERE / folder / "forecast.csv")
     history = dc.datasets.pbc().select(then["subject"].unique()).first_visits(2)

@@ -1,6 +1,8 @@
 """Saving and loading. The parameters are drawn from the prior, since their values do not matter."""
 
 import json
+import os
+import stat
 from dataclasses import replace
 
 import numpy as np
@@ -95,3 +97,51 @@ def test_other_files_are_refused(cohort, tmp_path):
             dc.load(tmp_path / name)
     with pytest.raises(dc.DataError, match="Cannot write"):
         MODELS[0].draw(cohort, seed=0).save(tmp_path / "table.csv" / "my.fit")
+
+
+def test_the_covariance_follows_its_parameters_whatever_their_order_in_the_file(cohort, tmp_path):
+    fit = uncertain(MODELS[0], cohort)
+    fit.save(tmp_path / "my.npz")
+    with np.load(tmp_path / "my.npz") as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays["header"].item())
+    sizes = [arrays[f"parameter.{name}"].size for name in header["parameters"]]
+    order = np.concatenate(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])[::-1])
+    header["parameters"].reverse()
+    arrays |= {"header": json.dumps(header), "covariance": fit.covariance[np.ix_(order, order)]}
+    np.savez(tmp_path / "turned.npz", **arrays)
+    loaded = dc.load(tmp_path / "turned.npz")
+    np.testing.assert_array_equal(loaded.theta, fit.theta)
+    np.testing.assert_array_equal(loaded.covariance, fit.covariance)
+
+
+def test_saving_replaces_only_a_fit_or_an_empty_file(cohort, tmp_path):
+    first, second = (MODELS[0].draw(cohort, seed=seed) for seed in (0, 1))
+    (tmp_path / "visits.csv").write_text("subject,age\n", encoding="utf-8")
+    np.savez(tmp_path / "arrays.npz", header="my own")
+    (tmp_path / "folder").mkdir()
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    for path in tmp_path.iterdir():
+        with pytest.raises(dc.DataError, match="exists and is not a fit"):
+            first.save(path)
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.*")} == before
+    (tmp_path / "my.fit").touch()
+    first.save(tmp_path / "my.fit")
+    second.save(tmp_path / "my.fit")
+    np.testing.assert_array_equal(dc.load(tmp_path / "my.fit").theta, second.theta)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_saving_keeps_a_files_mode_and_a_link_to_it(cohort, tmp_path):
+    first, second = (MODELS[0].draw(cohort, seed=seed) for seed in (0, 1))
+    path, link = tmp_path / "my.fit", tmp_path / "latest.fit"
+    first.save(path)
+    path.chmod(0o600)
+    link.symlink_to(path)
+    second.save(link)
+    assert link.is_symlink()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    path.chmod(0o400)
+    with pytest.raises(dc.DataError, match="read-only"):
+        first.save(path)
+    np.testing.assert_array_equal(dc.load(path).theta, second.theta)

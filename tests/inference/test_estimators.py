@@ -9,9 +9,11 @@ from numpy.testing import assert_allclose
 
 import diseasecourse as dc
 from diseasecourse.evaluation.designs import sigmoid_design
-from diseasecourse.inference.elbo import Elbo, Surrogate
+from diseasecourse.inference.elbo import Elbo
 from diseasecourse.inference.importance import ImportanceSampling
 from diseasecourse.inference.nested import NestedQuadrature
+from diseasecourse.inference.surrogate import Surrogate
+from diseasecourse.parts.levels import Level
 
 
 @pytest.fixture(scope="module")
@@ -25,16 +27,18 @@ def gaussian(cohort):
 
 
 def panel_of(fit, cohort):
-    return fit.encoding.panel(cohort, fit.structure.family)
+    return fit.encoding.panel(cohort, fit.composition.family)
 
 
 @pytest.mark.parametrize("model", [dc.SigmoidModel(), dc.MEFF(n_shared=2)], ids=["sigmoid", "MEFF"])
 def test_both_estimators_give_the_same_elbo_for_the_same_surrogate(model, cohort):
     fit, few, rng = model.draw(cohort, seed=1), cohort.select(range(6)), np.random.default_rng(0)
-    size = fit.structure.n_latents
-    scale = 0.2 * np.eye(size) + rng.normal(0, 0.05, (6, size, size))
-    q = Surrogate(rng.normal(0, 0.5, (6, size)), scale)
-    by_quadrature = Elbo(fit.structure, panel_of(fit, few), resolution=2).at(fit.theta, q)[0].sum()
+    narrow = Surrogate.centred(np.full(6, 0.2), fit.composition.sizes)
+    spreads = zip(narrow, [0.5, 0.05, 0.5, 0.05, 0.05], strict=True)
+    q = Surrogate(*(rng.normal(part, spread) for part, spread in spreads))
+    by_quadrature = (
+        Elbo(fit.composition, panel_of(fit, few), resolution=2).at(fit.theta, q)[0].sum()
+    )
     pinned = fit.posterior(few)
     losses = [
         tfp.vi.monte_carlo_variational_loss(
@@ -63,7 +67,7 @@ def test_the_published_method_ends_a_little_below_the_richer_surrogate(cohort, g
 
 
 def test_scores_are_the_gradient_of_the_elbo_with_the_surrogate_refitted(cohort, gaussian):
-    elbo = Elbo(gaussian.structure, panel_of(gaussian, cohort), resolution=2)
+    elbo = Elbo(gaussian.composition, panel_of(gaussian, cohort), resolution=2)
     move = np.random.default_rng(0).normal(0, 0.003, len(gaussian.theta))
     theta = gaussian.theta + 20 * move
     centre, up, down = (elbo.evaluate(theta + k * move, None, 1e-6) for k in (0, 1, -1))
@@ -72,10 +76,36 @@ def test_scores_are_the_gradient_of_the_elbo_with_the_surrogate_refitted(cohort,
 
 
 def test_importance_sampling_agrees_with_nested_quadrature_above_the_elbo(cohort, gaussian):
-    structure, panel = gaussian.structure, panel_of(gaussian, cohort)
-    exact = NestedQuadrature(structure, panel, fine=True).posterior(gaussian.theta)[0]
-    sampled = ImportanceSampling(structure, panel, 1024).posterior(gaussian.theta)[0]
+    model, panel = gaussian.composition, panel_of(gaussian, cohort)
+    exact = NestedQuadrature(model, panel, fine=True).posterior(gaussian.theta)[0]
+    sampled = ImportanceSampling(model, panel, 1024).posterior(gaussian.theta)[0]
     gap = exact - gaussian.log_likelihood(cohort)
     assert gap.min() > -0.01
     assert np.abs(sampled - exact).mean() < gap.mean() / 5
     assert_allclose(replace(gaussian, refined=True).log_likelihood(cohort), exact)
+
+
+def test_importance_sampling_stays_accurate_with_many_markers():
+    cohort = sigmoid_design(40, seed=0, n_markers=36)
+    fit = dc.SigmoidModel().fit(cohort, refine=False)
+    model, panel = fit.composition, panel_of(fit, cohort)
+    exact = NestedQuadrature(model, panel, fine=True).posterior(fit.theta)[0]
+    sampled = ImportanceSampling(model, panel, 1024).posterior(fit.theta)[0]
+    assert np.abs(sampled - exact).mean() < (exact - fit.log_likelihood(cohort)).mean() / 3
+
+
+@pytest.mark.parametrize("n_markers", [20, 21])
+def test_the_number_of_markers_does_not_change_how_a_fit_scores(n_markers):
+    assert dc.MEFF().fit(sigmoid_design(30, seed=0, n_markers=n_markers)).refined
+
+
+def test_the_published_methods_intervals_owe_nothing_to_the_prior(cohort, monkeypatch):
+    published = dc.SigmoidModel().fit(cohort, seed=0, method="monte_carlo")
+    before = published.with_uncertainty(cohort).summary().query("parameter != 'rate_sd'")
+    declared = Level.parameters
+    firm = {"prior": tfp.distributions.Normal(5.0, 0.01)}
+    monkeypatch.setattr(
+        Level, "parameters", lambda s: [replace(declared(s)[0], **firm), declared(s)[1]]
+    )
+    after = replace(published).with_uncertainty(cohort).summary().loc[before.index]
+    assert_allclose(after["upper"] - after["lower"], before["upper"] - before["lower"], rtol=0.05)

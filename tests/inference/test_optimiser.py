@@ -7,9 +7,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
+from tensorflow_probability import bijectors as tfb
+from tensorflow_probability import distributions as tfd
 
-from diseasecourse.inference.curvature import covariance
-from diseasecourse.inference.optimiser import Evaluation, maximise
+import diseasecourse as dc
+from diseasecourse.inference import sandwich
+from diseasecourse.inference.integrator import Evaluation
+from diseasecourse.inference.marginals import Marginal, Marginals
+from diseasecourse.inference.optimiser import maximise
 from diseasecourse.inference.prior import Prior
 
 
@@ -37,13 +42,22 @@ def prior():
     """The last parameter is fixed."""
     none = np.full(4, -1)
     start, free = np.array([0, 0, 0, 0.5]), np.array([True, True, True, False])
-    normal = {"product_sd": np.full(4, np.inf), "df": np.full(4, 1e9)}
-    return Prior(start, np.zeros(4), np.full(4, 3.0), free, none, none, **normal)
+    return Prior(marginals(), start, free, none, none, np.full(4, np.inf), np.ones(4))
+
+
+def marginals(law=tfd.Normal, loc=(0, 0, 0, 0), scale=(3, 3, 3, 3), **more):
+    arguments = {name: np.array(v, float) for name, v in dict(loc=loc, scale=scale, **more).items()}
+    return Marginals(4, [Marginal(np.arange(4), law, tfb.Identity(), arguments)])
+
+
+def covariance(problem, prior, theta, centre, with_prior=True):
+    held = np.zeros(len(theta), bool)
+    return sandwich.covariance(problem, prior, theta, centre, held, with_prior=with_prior)
 
 
 def climb(problem, prior, max_iterations=100):
     trace = []
-    options = {"tolerance": 1e-6, "crawl": 1e-6, "max_iterations": max_iterations}
+    options = {"tolerance": 1e-6, "least_gain": 1e-6, "max_iterations": max_iterations}
     return maximise(problem, prior, prior.start, None, record=trace.append, **options), trace
 
 
@@ -83,13 +97,64 @@ def test_the_covariance_is_the_sandwich(problem, prior):
 
 def test_the_covariance_includes_the_bias_from_a_prior_that_is_wrong(problem, prior):
     free_estimate = climb(problem, prior)[0].theta
-    wrong = replace(prior, mean=np.array([-3.0, 0, 0, 0]), sd=np.array([0.5, 3, 3, 3]))
+    wrong = replace(prior, marginals=marginals(loc=[-3, 0, 0, 0], scale=[0.5, 3, 3, 3]))
     best, _ = climb(problem, wrong)
     bias = best.theta[0] - free_estimate[0]
     sampling = np.linalg.inv(curvature(problem, best.theta))[0, 0]
     assert bias**2 > sampling
     found = covariance(problem, wrong, best.theta, best.evaluation)[0, 0]
     assert 0.5 * bias**2 < found - sampling < bias**2  # the pull is measured from the estimate
+
+
+def test_without_a_prior_the_covariance_is_the_plain_sandwich(problem, prior):
+    best, _ = climb(problem, replace(prior, marginals=marginals(scale=[1e4] * 4)))
+    bread = np.linalg.inv(curvature(problem, best.theta) - np.eye(3) / 9)
+    expected = bread @ (800 * np.cov(best.evaluation.scores[:, :3].T)) @ bread
+    firm = replace(prior, marginals=marginals(scale=[0.1] * 4))
+    found = covariance(problem, firm, best.theta, best.evaluation, with_prior=False)
+    assert_allclose(found.diagonal()[:3], expected.diagonal(), rtol=0.02)
+
+
+def test_a_parameter_that_the_data_leave_open_has_no_variance(problem, prior):
+    blind = replace(problem, x=problem.x * [1, 1, 0, 1])
+    best, _ = climb(blind, prior)
+    found = covariance(blind, prior, best.theta, best.evaluation, with_prior=False)
+    assert np.isnan(found.diagonal()).tolist() == [False, False, True, False]
+
+
+def test_a_saddle_gets_no_covariance(problem, prior):
+    class Squared(Logistic):
+        """The first coefficient is a square, so its gradient vanishes at zero, in a dip."""
+
+        def evaluate(self, theta, state, tolerance):
+            values, scores, _ = super().evaluate(theta ** [2, 1, 1, 1], state, tolerance)
+            return Evaluation(values, scores * [2 * theta[0], 1, 1, 1], None)
+
+    squared = Squared(problem.x, problem.y)
+    best, _ = climb(squared, prior)
+    assert best.converged
+    assert abs(best.theta[0]) < 1e-6
+    with pytest.raises(dc.DataError, match="saddle"):
+        covariance(squared, prior, best.theta, best.evaluation)
+
+
+def test_draws_follow_the_density_that_is_fitted_even_with_a_prior_on_a_product(prior):
+    prior = replace(
+        prior,
+        marginals=marginals(scale=[1.5, 1, 1, 1]),
+        times_exp=np.array([1, -1, -1, -1]),
+        product_sd=np.array([1] + [np.inf] * 3),
+    )
+    rng = np.random.default_rng(0)
+    draws = np.array([prior.sample(rng) for _ in range(600)])
+    # The density is of the product and the log rate, so a cell of this grid has volume exp(b).
+    a, b = np.meshgrid(np.linspace(-5, 5, 41), np.linspace(-4, 3, 29))
+    log_density = np.vectorize(lambda a, b: prior.log_density(np.array([a, b, 0, 0.5])))(a, b)
+    weights = special.softmax(log_density + b)
+    assert draws[:, 1].mean() == pytest.approx((weights * b).sum(), abs=0.12)
+    assert (weights * b).sum() < -0.3  # where it would be zero without the second prior
+    assert draws[:, 0].std() == pytest.approx(np.sqrt((weights * a**2).sum()), rel=0.1)
+    assert (draws[:, 3] == 0.5).all()
 
 
 def test_the_prior_is_a_density_of_the_straightened_coordinates(prior):
@@ -106,7 +171,7 @@ def test_the_prior_is_a_density_of_the_straightened_coordinates(prior):
 
 def test_the_priors_derivatives_are_those_of_its_straightened_coordinates(prior):
     prior = replace(prior, times_exp=np.array([1, -1, 1, -1]), product_sd=np.array([2, np.inf] * 2))
-    prior = replace(prior, df=np.array([3, 1e9, 3, 1e9]))
+    prior = replace(prior, marginals=marginals(tfd.StudentT, df=[3, 30, 3, 30]))
     theta, origin = np.array([0.7, -0.4, 1.5, 0.5]), np.zeros(3)
     moved = prior.moved(theta, np.array([0, 0.3, 0]))
     assert moved[0] * np.exp(moved[1]) == pytest.approx(theta[0] * np.exp(theta[1]))

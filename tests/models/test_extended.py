@@ -12,16 +12,14 @@ from scipy import integrate, special, stats
 
 import diseasecourse as dc
 from diseasecourse.inference.importance import ImportanceSampling
-from diseasecourse.inference.likelihood import (
-    follow_up_log_likelihood,
-    projections,
-    series_log_likelihood,
-)
+from diseasecourse.inference.integrand import Latents, project
 from diseasecourse.inference.panel import Cells
-from diseasecourse.inference.structure import copies_of
+from diseasecourse.parts.layout import unflatten
+from diseasecourse.parts.subjects import Occasions
 
 MARKERS = [dc.Marker("load", "up"), dc.Marker("score", "down", bounds=(0, 30))]
 LOG_HAZARD_RATIO = 0.25  # for one unit of load
+LOGGED = ["rate", "rate_ratio", "rate_sd", "memory", "amplitude", "noise", "tail"]
 
 
 def build(frame):
@@ -65,18 +63,18 @@ class PriorDraws:
     """One subject under draws from the prior, with the hazard integrated on a fine grid."""
 
     def __init__(self, fit, cohort, n, follow_up=False):
-        self.structure = structure = fit.structure
-        self.batch = fit.encoding.panel(cohort, structure.family, follow_up=follow_up).batch()
-        self.subjects = self.batch.subjects
-        self.params = structure.named(copies_of(tf.constant(fit.theta, "float32"), self.subjects))
-        latents = stats.norm.ppf(stats.qmc.Sobol(structure.n_latents, rng=0).random(n)).T
-        projection = structure.project(self.params, self.subjects)
-        self.z = projections(projection, latents[None].astype(np.float32))
+        model = fit.composition
+        batch = fit.encoding.panel(cohort, model.family, follow_up=follow_up).batch()
+        self.likelihood, self.subjects = model.at(fit.theta, batch), batch.subjects
+        latents = stats.norm.ppf(stats.qmc.Sobol(model.sizes.n_latents, rng=0).random(n))
+        self.z = project(
+            self.likelihood, Latents.from_draws(np.float32(latents[:, None]), model.sizes)
+        )
 
     def until(self, age):
         """Return each draw's log hazard at an age, and its log chance of lasting from entry."""
         ages = np.linspace(self.subjects.entry[0], age, 41, dtype=np.float32)
-        log = self.structure.log_hazard(self.params, self.z, self.subjects, tf.constant(ages[None]))
+        log = self.likelihood.log_hazard(self.z, tf.constant(ages[None, :, None]))
         return log[0, -1].numpy(), -integrate.simpson(np.exp(log[0]), x=ages, axis=0)
 
 
@@ -89,14 +87,16 @@ def test_the_hazard_ratio_is_recovered(fit):
 
 
 def test_the_likelihood_is_that_of_the_books_equations(fit, held_out):
-    rng, structure = np.random.default_rng(0), fit.structure
-    p = structure.unflatten(fit.theta + rng.normal(0, 0.05, len(fit.theta)))
-    p |= {name: structure.unflatten(fit.theta)[name] for name in ("low", "high")}
-    fit = replace(fit, theta=structure.flatten(p))
+    rng, layout = np.random.default_rng(0), fit.composition.layout
+    p = unflatten(fit.theta + rng.normal(0, 0.05, len(fit.theta)), layout.shapes)
+    p |= {name: unflatten(fit.theta, layout.shapes)[name] for name in ("low", "high")}
+    fit = replace(fit, theta=layout.flatten(p))
+    p |= {f"log_{name}": p[name] for name in LOGGED}
+    p |= {f"offset{end}": p[f"baseline{end}"] for end in ("", "_effect", "_entry")}
     scores = held_out.to_frame().groupby("subject")["score"]
     cohort = held_out.select([scores.agg(lambda s: (s == 30).sum() * (s < 30).sum()).idxmax()])
-    panel = fit.encoding.panel(cohort, structure.family)
-    x, entry, end = (part[0] for part in panel.subjects[:3])
+    panel = fit.encoding.panel(cohort)
+    x, entry, _, end, _ = (part[0] for part in panel.subjects)
     latents = rng.standard_normal(9)
     shared, own, late = latents[:3], latents[3:].reshape(3, 2), entry - p["mean_entry"]
 
@@ -105,7 +105,7 @@ def test_the_likelihood_is_that_of_the_books_equations(fit, held_out):
         + p[f"{name}_loading"] @ shared + p[f"{name}_sd"] * own[index]
         for index, name in enumerate(["onset", "offset", "drift"])
     )  # fmt: skip
-    onset += p["common_effect"] @ x + p["common_entry"] * late + p["common_loading"] @ shared
+    onset += p["common_effect"] @ x + p["entry_delay"] * late + p["common_loading"] @ shared
     log_slope = p["log_rate"] + p["rate_effect"] @ x + p["rate_entry"] * late
     slope = np.exp(log_slope + p["log_rate_ratio"] + np.exp(p["log_rate_sd"]) * shared[0])
 
@@ -153,17 +153,17 @@ def test_the_hazard_is_integrated_from_entry_to_the_end_of_follow_up(fit, held_o
         one = PriorDraws(fit, held_out.select(subject), 64, follow_up=True)
         end, event = held_out.follow_up.loc[subject]
         log_hazard, lasted = one.until(fit.encoding.ages(end))
-        found = follow_up_log_likelihood(one.structure, one.params, one.z, one.subjects)
+        found = one.likelihood.across_series(one.z)
         assert_allclose(found[0], event * log_hazard + lasted, atol=0.005)
 
 
 def test_survival_and_forecasts_for_survivors_match_brute_force(fit):
-    fit = replace(fit, model=replace(fit.model, calibrated=False))
+    fit = replace(fit, correction=None)
     visits = {"age": [70.0, 71.5], "load": [3.1, None], "score": [None, 22], "end": 72, "event": 1}
     history = build(pd.DataFrame(visits).assign(subject=0, x=1))
     at = pd.DataFrame({"subject": 0, "age": [71.0, 74.0, 78.0, 85.0]})
     one = PriorDraws(fit, history, 2**16)
-    measured = series_log_likelihood(one.structure, one.params, one.z, one.batch)[0][0].numpy()
+    measured = one.likelihood.by_series(one.z)[0].numpy()
     ages = fit.encoding.ages([71.5, 74, 78, 85])
     weights = np.exp([measured.sum(axis=0) + one.until(age)[1] for age in ages])
     assert weights[2].sum() ** 2 / (weights[2] ** 2).sum() > 1000  # enough draws count
@@ -173,7 +173,8 @@ def test_survival_and_forecasts_for_survivors_match_brute_force(fit):
 
     load, scale = fit.forecast(history, at[2:3]).iloc[0], fit.encoding.markers[0]
     cell = Cells(np.zeros(1, np.int32), ages[2:3, None], None)
-    law = one.structure.observe(one.params, one.z, one.subjects, cell, 0)
+    one.likelihood.occasions = [Occasions.of_cells(one.likelihood.subjects, cell, 2)]
+    (law,) = one.likelihood.laws(one.z)
     ends = (load[["lower", "median", "upper"]].to_numpy(np.float32) - scale.centre) / scale.scale
     chances = law.cdf(ends[:, None]).numpy() @ weights[2] / weights[2].sum()
     assert_allclose(chances, [0.05, 0.5, 0.95], atol=0.02)
@@ -204,6 +205,25 @@ def test_no_history_and_distant_ages_give_numbers(fit, held_out):
     assert fit.simulate(held_out, seed=0).to_frame()["score"].between(0, 30).all()
 
 
+def test_curves_follow_one_subject_who_enters_at_the_mean_age(fit, frame):
+    train = frame[frame["subject"] >= 60]
+    entry, ages = train.groupby("subject")["age"].min().mean(), np.array([60.0, 70, 80, 90])
+    drifting = fit.composition.layout.changed(fit.theta, drift=0.3, memory=1e4, first_visit=1.0)
+    fit = replace(fit, theta=drifting)
+    p = fit.summary().query("marker == 'load'").set_index("parameter")["estimate"]
+    typical, mean_x = (
+        fit.ordering().set_index("marker").loc["load"],
+        train.groupby("subject")["x"].first().mean(),
+    )
+    progress = special.expit(typical["rate"] * (ages - typical["onset"]))
+    healthy = (
+        p["baseline"] + p["baseline_effect"] * mean_x + p["drift"] * np.maximum(ages - entry, 0)
+    )
+    curves = fit.curves(ages).query("marker == 'load'")
+    assert_allclose(curves["progress"], progress, atol=1e-5)
+    assert_allclose(curves["value"], healthy + p["amplitude"] * progress, atol=0.02)
+
+
 def test_survival_needs_a_hazard_and_a_measurement(fit, held_out):
     at = pd.DataFrame({"subject": held_out.subject_ids[:1], "age": 80.0})
     with pytest.raises(dc.DataError, match="has no measurement"):
@@ -215,7 +235,7 @@ def test_survival_needs_a_hazard_and_a_measurement(fit, held_out):
 def test_no_sick_patients_posterior_rests_on_a_handful_of_draws():
     cohort = dc.datasets.pbc().with_markers(["log_bili", "albumin", "log_protime"])
     fit = dc.ExtendedSigmoidModel(calibrated=False).fit(cohort)
-    panel = fit.encoding.panel(cohort.first_visits(2), fit.structure.family)
-    nodes = ImportanceSampling(fit.structure, panel, 1024).posterior(fit.theta)[1]
+    panel = fit.encoding.panel(cohort.first_visits(2))
+    nodes = ImportanceSampling(fit.composition, panel, 1024).posterior(fit.theta)[1]
     effective = 1 / (nodes.weights[:, 0] ** 2).sum(axis=1)
     assert np.quantile(effective, 0.02) > 40

@@ -162,14 +162,15 @@ def test_the_truth_is_recovered(case):
 @pytest.mark.parametrize("subject", [3, 4])
 def test_one_subject_is_scored_as_by_brute_force(case, subject):
     visits = case.frame[case.frame["subject"] == subject].iloc[:3]
-    history, fit = build(visits), replace(case.fit, refined=True)
+    history, fit = build(visits), case.fit
     u = np.array(list(product(np.linspace(-4.5, 4.5, 37), repeat=3)))
     by_q = case.likelihood(visits, u)
     weights = special.softmax(-(u**2).sum(axis=1) / 2) * by_q.sum(axis=1).prod(axis=0)
     evidence, weights = np.log(weights.sum()), weights / weights.sum()
     resilient = by_q[:, 1] / by_q.sum(axis=1)
     assert fit.log_likelihood(history).item() == pytest.approx(evidence, abs=0.02)
-    assert evidence - 1 < case.fit.log_likelihood(history).item() < evidence + 0.005  # the ELBO
+    elbo = replace(fit, refined=False).log_likelihood(history).item()
+    assert evidence - 1 < elbo < evidence + 0.005
     assert_allclose(fit.factors(history).iloc[0], weights @ u, atol=0.02)
     assert_allclose(fit.resilience(history).iloc[0], resilient @ weights, atol=0.01)
 
@@ -270,13 +271,15 @@ def test_bic_prefers_one_shared_factor_to_as_many_as_there_are_markers(one_modal
 @pytest.mark.parametrize("anchors", [None, ["volume", "gait"]])
 def test_any_rotation_of_the_factors_is_undone(one_modality, anchors):
     fit = dc.MEFF(n_shared=2, anchors=anchors).draw(one_modality, seed=0)
-    params = fit.structure.unflatten(fit.theta)
+    layout = fit.composition.layout
+    loading = layout.values(fit.theta).loading
     for seed in range(4):
-        turned = params | {
-            "loading": params["loading"] @ stats.ortho_group.rvs(2, random_state=seed)
-        }
-        back = fit.model.canonical(fit.encoding, turned)
-        assert_allclose(back["loading"], params["loading"], atol=1e-12)
+        turned = layout.changed(
+            fit.theta, loading=loading @ stats.ortho_group.rvs(2, random_state=seed)
+        )
+        assert_allclose(
+            layout.values(fit.composition.canonical(turned)).loading, loading, atol=1e-12
+        )
     if anchors:
         triangle = fit.loadings().loc[anchors].to_numpy()
         assert triangle[0, 1] == pytest.approx(0, abs=1e-9)

@@ -10,6 +10,7 @@ from diseasecourse.evaluation.baselines import (
     strong_baselines,
 )
 from diseasecourse.evaluation.comparison import paired_differences, permutation_test
+from diseasecourse.evaluation.corrected import Corrected
 from diseasecourse.evaluation.cross_validation import (
     FoldFit,
     cross_validate,
@@ -23,6 +24,7 @@ from diseasecourse.evaluation.scores import calibration, score
 
 __all__ = [
     "BENCHMARK_MARKERS",
+    "Corrected",
     "Fold",
     "FoldFit",
     "GradientBoosting",

@@ -1,10 +1,7 @@
 """How far a fit's approximate posteriors lie from the exact ones. This module loads TensorFlow."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
-import tensorflow as tf
 from arviz_stats.base import array_stats
 from scipy import special
 
@@ -12,12 +9,13 @@ from diseasecourse.cohort import Cohort
 from diseasecourse.evaluation.sampler import Chains
 from diseasecourse.fits.fit import Fit
 from diseasecourse.fits.forecasts import Forecasts
-from diseasecourse.inference.engine import Estimator
-from diseasecourse.inference.likelihood import projections
-from diseasecourse.inference.panel import Array, Panel
-from diseasecourse.inference.predictive import Predictive
-from diseasecourse.inference.rule import WeightedNodes, likelihood_of
-from diseasecourse.inference.structure import copies_of
+from diseasecourse.fits.predictive import Posterior, Predictive
+from diseasecourse.inference.estimator import Estimator
+from diseasecourse.inference.integrand import Latents, log_likelihood, project
+from diseasecourse.inference.integrator import Nodes
+from diseasecourse.inference.panel import Array, take_rows
+
+_BLOCK = 16  # subjects whose draws are held at once
 
 
 def importance_check(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 2500) -> pd.DataFrame:
@@ -28,16 +26,22 @@ def importance_check(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 2500) 
     and ``pareto_k``, the shape of their upper tail. Above about 0.7, q misses so much that the
     likelihood and the gap are likely to be too low.
     """
-    panel, rng = _panel(fit, cohort), np.random.default_rng(seed)
-    q = Estimator(fit.structure, fit.method, False).surrogate(fit.theta, panel)[1]
+    model, rng = fit.composition, np.random.default_rng(seed)
+    panel = fit.encoding.panel(cohort, model.family)
+    surrogate = Estimator(model, fit.method, False).elbo(panel).surrogate(fit.theta)[1]
     ratios = np.empty((panel.n_subjects, draws))
     for start in range(0, panel.n_subjects, _BLOCK):
         rows = np.arange(start, min(start + _BLOCK, panel.n_subjects))
-        noise = rng.standard_normal((*q.mean[rows].shape, draws))
-        latents = q.mean[rows, :, None] + q.scale[rows] @ noise
-        log_volume = np.linalg.slogdet(q.scale[rows])[1][:, None]
-        prior_over_q = (noise**2 - latents**2).sum(axis=1) / 2 + log_volume
-        ratios[rows] = _at_latents(fit, panel.take(rows), latents)[0] + prior_over_q
+        mean, scale = take_rows(surrogate, rows).dense()
+        noise = rng.standard_normal((*mean.shape, draws))
+        latents = mean[..., None] + scale @ noise
+        prior_over_q = (noise**2 - latents**2).sum(axis=1) / 2 + np.linalg.slogdet(scale)[1][
+            :, None
+        ]
+        at = np.moveaxis(latents, -1, 0).astype(np.float32)
+        ratios[rows] = (
+            log_likelihood(model, fit.theta, panel.batch(rows), at).numpy().T + prior_over_q
+        )
     elbo, evidence = ratios.mean(axis=1), special.logsumexp(ratios, axis=1) - np.log(draws)
     k = pareto_k(ratios)
     columns = {"elbo": elbo, "log_likelihood": evidence, "gap": evidence - elbo, "pareto_k": k}
@@ -52,19 +56,6 @@ def pareto_k(log_ratios: Array) -> Array:
     return k
 
 
-def posterior_nodes(fit: Fit, cohort: Cohort, chains: Chains) -> dict[str, WeightedNodes]:
-    """Return the subjects' posteriors by each method: "Gaussian", "refined" and "NUTS"."""
-    panel, estimator = _panel(fit, cohort), Estimator(fit.structure, fit.method, False)
-    nodes = {
-        name: replace(estimator, refine=refine).posterior(fit.theta, panel)[1]
-        for name, refine in (("Gaussian", False), ("refined", True))
-    }
-    latents = np.moveaxis(np.concatenate(chains.latents), 0, -1)
-    resilient = _at_latents(fit, panel, latents)[1]
-    weights = np.full_like(resilient, 1 / latents.shape[-1])
-    return nodes | {"NUTS": WeightedNodes(latents, weights, resilient)}
-
-
 def against_nuts(fit: Fit, cohort: Cohort, chains: Chains, years: float = 5) -> pd.DataFrame:
     """Return each approximation's errors, by method, quantity, subject and marker.
 
@@ -75,16 +66,25 @@ def against_nuts(fit: Fit, cohort: Cohort, chains: Chains, years: float = 5) -> 
     A model with a hazard forecasts a subject who is still alive. ``alive`` is the chance of that
     by NUTS, or 1 without a hazard. Where it is small, even NUTS's forecast rests on a few draws.
     """
-    panel, moments, alive = _panel(fit, cohort), {}, np.ones(cohort.n_subjects)
+    model, theta, moments, alive = fit.composition, fit.theta, {}, np.ones(cohort.n_subjects)
+    panel = fit.encoding.panel(cohort, model.family)
     ages = panel.subjects.end + years / fit.encoding.age_scale
-    for method, nodes in posterior_nodes(fit, cohort, chains).items():
-        onsets = _at_latents(fit, panel, nodes.latents)[2]
+    posteriors = {
+        name: Estimator(model, fit.method, refine).integrator(panel).posterior(theta)[1]
+        for name, refine in (("Gaussian", False), ("refined", True))
+    }
+    shared, own = map(np.asarray, Latents.from_draws(np.float32(chains.latents), model.sizes))
+    posteriors["NUTS"] = Nodes(shared, own, np.ones_like(shared[:, :1]) / shared.shape[-1])
+    likelihood = model.at(theta, panel.batch())
+    for method, nodes in posteriors.items():
+        onsets = likelihood.onsets(project(likelihood, nodes.latents)).numpy()
         mean = (nodes.weights * onsets).sum(axis=-1)
         sd = np.sqrt((nodes.weights * (onsets - mean[..., None]) ** 2).sum(axis=-1))
-        predictive = Predictive(fit.structure, fit.theta, panel.subjects, nodes, ages)
-        forecast = Forecasts(predictive, fit.encoding, len(ages)).summaries(0.9)
+        posterior = Posterior.of(model, theta, panel, nodes)
+        predictive = Predictive(model, theta, panel.subjects, posterior, ages)
+        forecast = Forecasts(predictive, fit.encoding).summaries(0.9)
         moments[method] = np.array([[mean, forecast[..., 0]], [sd, forecast[..., 3]]])
-        if method == "NUTS" and fit.structure.has_hazard:
+        if method == "NUTS" and model.events is not None:
             alive = predictive.survival()
     exact_mean, exact_sd = moments.pop("NUTS")
     means, sds = np.swapaxes(list(moments.values()), 0, 1)  # [method, quantity, subject, marker]
@@ -95,20 +95,3 @@ def against_nuts(fit: Fit, cohort: Cohort, chains: Chains, years: float = 5) -> 
     errors = {"shift": (means - exact_mean) / exact_sd, "spread": sds / exact_sd}
     errors["alive"] = np.broadcast_to(alive[:, None], sds.shape)
     return pd.DataFrame({name: e.ravel() for name, e in errors.items()}, index).reset_index()
-
-
-_BLOCK = 16  # subjects whose draws are held at once
-
-
-def _panel(fit: Fit, cohort: Cohort) -> Panel:
-    return fit.encoding.panel(cohort, fit.structure.family)
-
-
-def _at_latents(fit: Fit, panel: Panel, latents: Array) -> tuple[Array, Array, Array]:
-    """Return each subject's log likelihood, then each series' chance of resilience and onset."""
-    structure, batch = fit.structure, panel.batch()
-    copies = copies_of(tf.constant(fit.theta, tf.float32), batch.subjects)
-    nodes = tf.constant(latents, tf.float32)
-    by_series, resilient, lasted = likelihood_of(structure, copies, batch)(nodes)
-    onsets = projections(structure.project(structure.named(copies), batch.subjects), nodes)[0]
-    return by_series.numpy().sum(axis=1) + lasted.numpy(), resilient.numpy(), onsets.numpy()

@@ -25,15 +25,17 @@ SIGMOID_TRUTH = MappingProxyType(
 )
 
 
-def sigmoid_design(n_subjects: int = 3000, seed: int = 0) -> Cohort:
+def sigmoid_design(n_subjects: int = 3000, seed: int = 0, n_markers: int = 3) -> Cohort:
     """Return a synthetic cohort from the sigmoid model, with the parameters of ``SIGMOID_TRUTH``.
 
     Subjects enter at 55 to 90 and have one to five visits, ten months apart, so that most show
     only a flat part of their curve. The markers are a, b and c, and the covariate x is 0 or 1.
     ``subjects`` holds each one's true ``slope``, ``onset_a``, ``onset_b`` and ``onset_c``.
+    Any further markers are a1, b1, c1, a2 and so on, with the parameters of a, b and c.
     """
     true = {name: np.asarray(value) for name, value in SIGMOID_TRUTH.items()}
-    names, rng = ["a", "b", "c"], np.random.default_rng(seed)
+    names = [f"{'abc'[k % 3]}{k // 3 or ''}" for k in range(n_markers)]
+    rng = np.random.default_rng(seed)
     n_visits = rng.integers(1, 6, n_subjects)
     subject = np.repeat(np.arange(n_subjects), n_visits)
     visit = np.concatenate([np.arange(n) for n in n_visits])
@@ -42,7 +44,9 @@ def sigmoid_design(n_subjects: int = 3000, seed: int = 0) -> Cohort:
     slope = rng.normal(true["rate"], true["rate_sd"], n_subjects)
     x = rng.integers(0, 2, n_subjects)
     slope += true["rate_effect"] * x
-    mean_onset = true["onset"] + true["onset_effect"] * x[:, None]  # [subject, marker]
+    mean_onset = (
+        np.resize(true["onset"], n_markers) + true["onset_effect"] * x[:, None]
+    )  # [subject, marker]
     onset = rng.normal(mean_onset, true["onset_sd"])
     progress = expit((age[:, None] - onset[subject]) * slope[subject, None])  # [visit, marker]
     values = rng.normal(true["baseline"] + true["amplitude"] * progress, true["noise_sd"])

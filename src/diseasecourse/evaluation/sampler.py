@@ -1,6 +1,8 @@
 """Subjects' posteriors by Markov chain Monte Carlo, as a reference for the approximations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,7 @@ from arviz_stats.base import array_stats
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.fits.fit import Fit
-from diseasecourse.inference.rule import LikelihoodAt, likelihood_of
-from diseasecourse.inference.structure import copies_of
+from diseasecourse.inference.integrand import log_likelihood
 
 _CANDIDATES = 64  # draws from the prior that each jump chooses among
 
@@ -51,9 +52,8 @@ def nuts(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 500, chains: int =
     posterior, q = fit.posterior(cohort), fit.surrogate_posterior(cohort).distribution
     mean, scale = q.loc, q.scale.to_dense()
     inverse = tf.linalg.inv(scale)
-    batch = fit.encoding.panel(cohort, fit.structure.family).batch()
-    copies = copies_of(tf.constant(fit.theta, tf.float32), batch.subjects)
-    likelihood_at = likelihood_of(fit.structure, copies, batch)
+    batch = fit.encoding.panel(cohort, fit.composition.family).batch()
+    likelihood = partial(log_likelihood, fit.composition, fit.theta, batch)
 
     def latents(white: tf.Tensor) -> tf.Tensor:
         return mean + tf.einsum("sij,...sj->...si", scale, white)
@@ -72,7 +72,7 @@ def nuts(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 500, chains: int =
         # Warming up within the one loop, and discarding afterwards, halves the compilation.
         def step(index: tf.Tensor, state: Any, results: Any, path: Any, broke: Any) -> Any:
             seeds = tfp.random.split_seed(tf.random.experimental.stateless_fold_in(key, index))
-            landed = _jump(likelihood_at, latents(state), seeds[0])
+            landed = _jump(likelihood, latents(state), seeds[0])
             state = tf.einsum("sij,...sj->...si", inverse, landed - mean)
             value, gradient = tfp.math.value_and_gradient(log_density, state)
             here = {"target_log_prob": value, "grads_target_log_prob": [gradient]}
@@ -93,18 +93,15 @@ def nuts(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 500, chains: int =
     return Chains(found.numpy().swapaxes(0, 1), divergent.numpy().T, cohort.subject_ids)
 
 
-def _jump(likelihood_at: LikelihoodAt, latents: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+def _jump(likelihood: Callable[..., tf.Tensor], latents: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     """Return ``[chain, subject, latent]`` latents, each either as it was or drawn from the prior.
 
     The choice among the candidates is in proportion to their likelihood. As the present state is
     one of them, that leaves the posterior unchanged.
     """
-    n_chains, n_subjects, n_latents = latents.shape
     drawing, choosing = tfp.random.split_seed(seed)
-    fresh = tf.random.stateless_normal([n_subjects, n_latents, n_chains, _CANDIDATES], drawing)
-    candidates = tf.concat([tf.transpose(latents, [1, 2, 0])[..., None], fresh], axis=-1)
-    found = likelihood_at(tf.reshape(candidates, [n_subjects, n_latents, -1]))
-    log_likelihood = tf.reduce_sum(found.by_series, axis=1) + found.follow_up
-    logits = tf.reshape(log_likelihood, [n_subjects, n_chains, -1])
+    fresh = tf.random.stateless_normal([_CANDIDATES, *latents.shape], drawing)
+    candidates = tf.concat([latents[None], fresh], axis=0)
+    logits = tf.transpose(likelihood(candidates), [1, 2, 0])
     chosen = tfp.distributions.OneHotCategorical(logits, dtype=tf.float32).sample(seed=choosing)
-    return tf.einsum("slcn,scn->csl", candidates, chosen)
+    return tf.einsum("ncsl,csn->csl", candidates, chosen)

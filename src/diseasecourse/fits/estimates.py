@@ -47,7 +47,7 @@ def estimates(layout: Layout, encoding: Encoding, draws: Array) -> Iterator[Esti
     for one in layout.parameters:
         if one.unit is None:
             continue
-        values = one.shown(p, origin) if one.shown else getattr(p, one.name)
+        values: Any = one.shown(p, origin) if one.shown else getattr(p, one.name)
         where = np.broadcast_to(one.where, layout.shapes[one.name])
         zero, step = conversion(encoding, one.unit)
         axes = one.axes[::-1]  # so that markers vary fastest

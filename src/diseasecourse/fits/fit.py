@@ -174,7 +174,7 @@ class Fit(Forecasting):
         forecasts = Forecasts(predictive, self.encoding)
         ordinal = np.array([scale.levels is not None for scale in self.encoding.markers])
         mean, median = np.moveaxis(forecasts.summaries(0.5)[..., :2], -1, 0)
-        columns = {"progress": progress, "value": np.where(ordinal, mean, median)}
+        columns: dict[str, Array] = {"progress": progress, "value": np.where(ordinal, mean, median)}
         if ordinal.any():
             columns["normal"] = np.where(ordinal, forecasts.level_probabilities[..., 0], np.nan)
         index = pd.MultiIndex.from_product(

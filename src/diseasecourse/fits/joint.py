@@ -34,7 +34,9 @@ class Joint:
     ) -> None:
         self._model, self._encoding = model, encoding
         self._panel = panel = encoding.panel(cohort, model.family, follow_up=True)
-        self._likelihood = model.at(theta, panel.batch())
+        self._likelihood = likelihood = model.at(theta, panel.batch())
+        zero = model.clock.age(likelihood.p, likelihood.x, tf.zeros([panel.n_subjects, 1, 1]))
+        self._clock_zero = encoding.years(zero[..., 0])
         cells = cohort.to_long()
         cells = cells[cells["marker"].isin(encoding.names)]
         self._values = cells["value"].to_numpy()
@@ -89,10 +91,7 @@ class Joint:
             by_marker = one.axes == MARKER
             zero, step = conversion(self._encoding, one.unit)[:, slice(None) if by_marker else 0]
             if one.unit == "age":  # an onset is a time on the subject's clock, shown as an age
-                origin = tf.zeros([self._panel.n_subjects, 1, 1])
-                zero = self._encoding.years(
-                    self._model.clock.age(likelihood.p, likelihood.x, origin)[..., 0]
-                )
+                zero = self._clock_zero
             loc, scale = (tf.cast(part, tf.float64) for part in (one.law.loc, one.law.scale))
             if isinstance(one.law, tfd.LogNormal):
                 arguments = [loc + np.log(step), scale]

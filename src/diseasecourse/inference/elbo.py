@@ -92,8 +92,10 @@ class Elbo(Objective):
             if promise[moving].sum() <= tolerance * (1 if cold else len(everyone)):
                 break
             rows = rows[moving]
-            here, slope, uphill = (take_rows(part, moving) for part in (here, slope, uphill))
-            trial, expected = _limited(here, here.of(uphill.step(step[rows])), slope)
+            here, slope = take_rows(here, moving), take_rows(slope, moving)
+            trial, expected = _limited(
+                here, here.of(take_rows(uphill, moving).step(step[rows])), slope
+            )
             results = self.at(theta, trial, rows)
             gain = results[0] - elbo[rows] + _ROUNDING * (1 + np.abs(elbo[rows]))
             better = (gain > 0) & np.isfinite(squares(*results[2:]))
@@ -118,11 +120,11 @@ class Elbo(Objective):
         return best.values, best.state
 
     def posterior(self, theta: Array) -> tuple[Array, Nodes]:
-        """Return the ELBO, and equally weighted draws from the surrogate, as the papers forecast."""
+        """Return the ELBO, and unweighted draws from the surrogate, as the papers forecast."""
         (values, q), sizes = self.surrogate(theta), self.integrand.sizes
         n = enough_draws(max(_POSTERIOR_DRAWS, 16 * (sizes.n_shared + sizes.n_own)))
-        latents = Surrogate(*map(np.float32, q)).at(latent_draws(n, sizes))
-        return values, Nodes(*map(np.asarray, latents), np.full((len(values), 1, n), 1 / n))
+        shared, own = map(np.asarray, Surrogate(*map(np.float32, q)).at(latent_draws(n, sizes)))
+        return values, Nodes(shared, own, np.full((len(values), 1, n), 1 / n))
 
     def errors(self, theta: Array, at: Evaluation) -> Array:
         """Return by how much twice the nodes would change each subject's ELBO."""

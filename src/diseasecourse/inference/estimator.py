@@ -81,7 +81,10 @@ class Estimator:
         trace = Trace()
         with trace.bar:
             if self.method == "quadrature":
-                return Stages(self._objectives(), panel, prior, max_iterations, trace).run(start)
+                first = self.integrand.first_change
+                return Stages(
+                    self._objectives(), panel, prior, start, first, max_iterations, trace
+                ).run()
             theta, converged = fit_sampled(
                 self.integrand,
                 panel,

@@ -14,99 +14,88 @@ from diseasecourse.inference.panel import Array, Panel, take_rows
 from diseasecourse.inference.quadrature import enough_draws, normal_draws
 from diseasecourse.inference.surrogate import Surrogate
 
-_INNER = 8  # draws of a marker's own latents for each draw of the shared ones
-_TURNS = (0.5, 0.5, 0.15, 0.15, 0.15, 0.15, 0)  # the effective share of draws that ends each turn
+_FEW = 21  # latents: up to this, it is more exact to weight them all together, as if shared
+_INNER = 8  # otherwise, the draws of a marker's own latents for each draw of the shared ones
+_MAX_TURNS = 6
+_ENOUGH = 0.15  # the effective number of draws, as a share of all
 
 
 class ImportanceSampling(Integrator):
     """Draws from a widened Gaussian, weighted towards the true posterior.
 
-    The Gaussian starts as the surrogate. For a subject whose weights are uneven it then moves
-    towards the weighted draws' moments. Each marker's own latents are weighted apart from the
-    others', so that more markers do not leave all the weight on one draw.
+    The Gaussian starts as the surrogate, and moves towards the weighted draws' moments: twice, or
+    more for a subject whose weights stay uneven. With many latents, each marker's own are weighted
+    apart from the others', so that all the weight does not fall on one draw.
     """
 
     def __init__(self, integrand: Integrand, panel: Panel, n_draws: int) -> None:
-        self.integrand, self.panel = integrand, panel
-        self._n_draws = enough_draws(max(n_draws, 16 * integrand.sizes.n_shared))
+        self.integrand, self.panel, sizes = integrand, panel, integrand.sizes
+        self._sizes = (
+            sizes._replace(n_shared=sizes.n_latents, n_own=0) if sizes.n_latents <= _FEW else sizes
+        )
+        self._n_draws = enough_draws(max(n_draws, 16 * self._sizes.n_shared))
         self._batches = Batches(panel, self._n_draws)
 
     def posterior(self, theta: Array) -> tuple[Array, Nodes]:
         """Return each subject's log marginal likelihood and posterior."""
         q = Elbo(self.integrand, self.panel).evaluate(theta, None, 2e-2).state
-        rows, results = np.arange(self.panel.n_subjects), []
-        for turn, enough in enumerate(_TURNS):  # each with new draws, so that none is fitted twice
-            draws = _draws(self._n_draws, self.integrand.sizes, turn)
-            *found, size = self._batches.map(
-                _kernel(self.integrand), [theta, *draws], [*q, _log_volume(q)], rows
-            )
-            results = results or found
-            for result, new in zip(results, found, strict=True):
-                result[rows] = new
-            uneven = size < enough * self._n_draws
-            if not uneven.any():
+        q = q if self._sizes == self.integrand.sizes else q.all_shared()
+        rows = np.arange(self.panel.n_subjects)
+        for turn in range(1, _MAX_TURNS + 1):  # each with new draws, so that none is fitted twice
+            some = take_rows(q, rows)
+            weights = np.nan_to_num(self._run(theta, some, turn, rows)[0])
+            size = 1 / np.maximum((weights**2).sum(axis=2).max(axis=1), 1e-9)
+            noise = _draws(self._n_draws, self._sizes, turn)
+            for field, new in zip(q, some.of(_moments(noise, weights, size)), strict=True):
+                field[rows] = new
+            rows = rows if turn == 1 else rows[size < _ENOUGH * self._n_draws]
+            if not len(rows):
                 break
-            rows = rows[uneven]
-            q = _adapted(take_rows(q, uneven), take_rows(Nodes(*found[1:]), uneven), size[uneven])
-        return results[0], Nodes(*results[1:])
+        _, values, *nodes = self._run(theta, q, 0)
+        return values, Nodes(*nodes)
+
+    def _run(self, theta: Array, q: Surrogate, turn: int, rows: Array | None = None) -> list[Array]:
+        arguments = [theta, *_draws(self._n_draws, self._sizes, turn)], [*q, q.log_volume()]
+        return self._batches.map(_kernel(self.integrand), *arguments, rows)
 
 
-def _log_volume(q: Surrogate) -> Array:
-    return np.asarray(np.linalg.slogdet(q.scale)[1] + np.linalg.slogdet(q.own_scale)[1].sum(axis=1))
-
-
-def _adapted(q: Surrogate, nodes: Nodes, size: Array) -> Surrogate:
-    """Return a Gaussian nearer to the nodes' moments. The fewer draws count, the less it moves."""
-    n_shared, n = q.mean.shape[1], q.mean.shape[1] + q.own_mean.shape[2]
-    trust = np.nan_to_num(size / (size + n))[:, None, None, None]
-    # Each marker's view: [subject, marker, its latents, node]. Without own latents there is one.
-    latents, mean, scale = nodes.shared[:, None], q.mean[:, None], q.scale[:, None]
-    if n > n_shared:
-        n_markers = q.own_mean.shape[1]
-        scale = np.pad(scale, [(0, 0), (0, 0), (0, 0), (0, n - n_shared)])
-        own = nodes.own, q.own_mean, np.concatenate([q.coupling, q.own_scale], axis=3)
-        latents, mean, scale = (
-            np.concatenate([np.repeat(part, n_markers, axis=1), rest], axis=2)
-            for part, rest in zip((latents, mean, scale), own, strict=True)
-        )
-    weighted = latents * np.nan_to_num(nodes.weights[:, :, None])
-    centre = weighted.sum(axis=3, dtype=float)
-    centred = latents - np.float32(centre[..., None])
-    spread = (centred * np.nan_to_num(nodes.weights[:, :, None])) @ centred.mT
-    spread = trust * spread + (1 - trust) * scale @ scale.mT
-    mean = mean + trust[..., 0] * (centre - mean)
+def _moments(noise: list[Array], weights: Array, size: Array) -> Surrogate:
+    """Return the weighted draws' law. The fewer of them count, the nearer it stays to standard."""
+    outer, _, inner, *_ = noise
+    (n_markers, n_own, n_draws), n_shared = inner.shape, len(outer)
+    # Each marker's view: [marker, its latents, node]. Without own latents there is one view.
+    draws = np.repeat(outer, n_draws // outer.shape[1], axis=1)[None]
+    draws = np.hstack([draws.repeat(n_markers, axis=0), inner]) if n_own else draws
+    n, weighted = n_shared + n_own, draws.astype(np.float32) * weights[:, :, None]
+    trust = (size / (size + n))[:, None, None, None]
+    mean = weighted.sum(axis=3, dtype=float)
+    spread = weighted @ draws.astype(np.float32).mT - mean[..., None] * mean[..., None, :]
+    spread = trust * spread + (1 - trust) * np.eye(n)
     # Weighted draws tend to understate the spread.
-    lower = np.linalg.cholesky(spread * (1 + 0.5 / np.sqrt(n)))
-    own = np.s_[:, : q.own_mean.shape[1], n_shared:]
-    return Surrogate(
-        mean[:, 0, :n_shared],
-        lower[:, 0, :n_shared, :n_shared],
-        mean[own],
-        *np.split(lower[own], [n_shared], axis=3),
-    )
+    mean, lower = trust[..., 0] * mean, np.linalg.cholesky(spread * (1 + 0.5 / np.sqrt(n)))
+    own = np.s_[:, :n_markers, n_shared:]
+    shared = mean[:, 0, :n_shared], lower[:, 0, :n_shared, :n_shared]
+    return Surrogate(*shared, mean[own], *np.split(lower[own], [n_shared], axis=3))
 
 
 @compiled
 def _kernel(integrand: Integrand, likelihood: Likelihood, *arguments: tf.Tensor) -> list:
+    """Return the draws' own weights, the log marginal likelihood, and the posterior's nodes."""
     outer, log_outer, inner, log_inner, uniform, *fields, log_volume = arguments
     n_outer, n_inner = log_inner.shape[1:]
     n_markers, _, n_own, _ = integrand.sizes
     shared, own = Surrogate(*fields).at(Latents(tf.repeat(outer, n_inner, axis=1), inner))
-    shared = shared[..., ::n_inner]
-    own = tf.reshape(own, [shared.shape[0], n_markers, n_own, n_outer, n_inner])
+    shared, shape = shared[..., ::n_inner], [shared.shape[0], n_markers, n_own, n_outer, n_inner]
     log_outer += log_volume[:, None] - tf.reduce_sum(shared**2, axis=1) / 2
-    if n_own:
-        log_inner -= tf.reduce_sum(own**2, axis=2) / 2
-    found = nested_sum(
-        integrand,
-        likelihood,
-        (shared, log_outer),
-        (own, log_inner),
-        partial(_resampled, own, uniform),
-    )
+    if n_inner > 1:
+        log_inner -= tf.reduce_sum(tf.reshape(own, shape) ** 2, axis=2) / 2
+    else:
+        shared, own = Latents.from_draws(tf.transpose(shared, [2, 0, 1]), integrand.sizes)
+    own = tf.reshape(own, shape)
+    together = partial(_resampled, own, uniform)
+    found = nested_sum(integrand, likelihood, (shared, log_outer), (own, log_inner), together)
     weights = found.outer_weights[:, None, :, None] * found.inner_weights
-    size = 1 / tf.reduce_max(tf.reduce_sum(weights**2, axis=[2, 3]), axis=1)
-    return [found.value, *found.nodes, size]
+    return [tf.reshape(weights, [*weights.shape[:2], -1]), found.value, *found.nodes]
 
 
 def _resampled(own: tf.Tensor, uniform: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
@@ -123,9 +112,9 @@ def _draws(n: int, sizes: Sizes, turn: int) -> list[Array]:
     """Return outer draws and log weights, inner ones, and uniform numbers to resample those by."""
     if not sizes.n_own:
         empty = np.zeros((1, n, 1))
-        return [*_defensive_draws(n, sizes.n_shared, 2 * turn), np.zeros((0, 0, n)), empty, empty]
+        return [*_defensive_draws(n, sizes.n_shared, turn), np.zeros((0, 0, n)), empty, empty]
     n_outer, rng = n // _INNER, np.random.default_rng(turn)
-    draws, log_weight = _defensive_draws(n, sizes.n_own, 2 * turn + 1)
+    draws, log_weight = _defensive_draws(n, sizes.n_own, turn + _MAX_TURNS + 1)
     # Each outer draw gets opposite pairs of every width, and each marker another set of them.
     sets = np.arange(n).reshape(8, n_outer, -1).swapaxes(0, 1).reshape(n_outer, _INNER)
     index = np.stack([rng.permutation(sets) for _ in range(sizes.n_markers)])
@@ -133,7 +122,7 @@ def _draws(n: int, sizes: Sizes, turn: int) -> list[Array]:
     exact = special.logsumexp((log_weight - (draws**2).sum(axis=0) / 2)[index], 2, keepdims=True)
     uniform = (rng.random(index.shape).argsort() + rng.random((*index.shape[:2], 1))) / _INNER
     inner = draws[:, index.reshape(sizes.n_markers, n)].swapaxes(0, 1)
-    outer = _defensive_draws(n_outer, sizes.n_shared, 2 * turn)
+    outer = _defensive_draws(n_outer, sizes.n_shared, turn)
     return [*outer, inner, log_weight[index] - exact, uniform]
 
 

@@ -100,8 +100,14 @@ class Integrand(Protocol):
     def published_blocks(self) -> Array:
         """A label for each latent. The published surrogate is independent between labels."""
 
+    @property
+    def first_change(self) -> float:
+        """The most by which the first step from a rough start may change any global."""
+
     def likelihood(self, copies: tf.Tensor, batch: Batch) -> Likelihood:
         """Return the batch's likelihood, given :func:`copies_of` the globals."""
+
+    def __hash__(self) -> int: ...
 
 
 def copies_of(theta: Any, batch: Batch) -> tf.Tensor:

@@ -130,12 +130,12 @@ def nested_sum(
 
     latents, shape = flat(own), [n_subjects, -1, n_outer, n_inner]
     terms = tf.reshape(likelihood.by_series(project(likelihood, latents)), shape)
-    if not n_own:
+    if n_inner == 1:  # all markers then have the same weights
         terms = tf.reduce_sum(terms, axis=1, keepdims=True)
     given_outer, inner_weights = summed(terms + log_inner)
     shares = inner_weights
     if integrand.coupled:
-        latents = flat(draw_together(inner_weights)) if n_own else latents
+        latents = flat(draw_together(inner_weights)) if n_inner > 1 else latents
         terms = tf.reshape(likelihood.across_series(project(likelihood, latents)), shape)
         across, shares = summed(terms - tf.math.log(float(n_inner)))
         given_outer += across

@@ -155,7 +155,7 @@ def _quantiles(nodes: tf.Tensor, widths: tf.Tensor, weights: tf.Tensor) -> tf.Te
     ranks = rng.random((*shape, n)).argsort() + rng.uniform(0.05, 0.95, (*shape, 1))
     below = weights @ np.triu(np.ones((n, n), np.float32), 1)
     # Each node's weight is spread evenly over its width. Axes end in [quantile, node].
-    passed = (np.float32(ranks / n)[..., None] - below[..., None, :]) / (weights + 1e-7)[
+    passed = ((ranks / n).astype(np.float32)[..., None] - below[..., None, :]) / (weights + 1e-7)[
         ..., None, :
     ]
     covered = tf.reduce_sum(widths[..., None, :] * tf.clip_by_value(passed, 0, 1), axis=-1)

@@ -35,12 +35,13 @@ def maximise(
     least_gain: float,
     max_iterations: int,
     record: Callable[[float], None],
+    first_change: float = np.inf,
 ) -> Optimum:
     """Return the maximum of the objective plus the log prior, starting from ``theta``.
 
     It has converged when a Newton step promises less than ``tolerance`` nats twice running, or
     when ten steps together gained less than ``least_gain``. ``record`` is told each step's
-    objective.
+    objective. The first step changes no parameter by more than ``first_change``.
     """
 
     def measure(theta: Array, state: Any, slack: float) -> tuple[Evaluation, float, Array]:
@@ -55,7 +56,7 @@ def maximise(
         return Optimum(theta, current, False)
     n_subjects = len(current.values)
     memory: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
-    history, promises = [value], [np.inf]
+    history, promises, share = [value], [np.inf], 1.0
     for iteration in range(max_iterations):
         if iteration % (1 if len(gradient) < 300 else 3) == 0:
             factor = linalg.cho_factor(
@@ -67,7 +68,9 @@ def maximise(
         if max(promises[-2:]) < tolerance or stalled:
             return Optimum(theta, current, True)
 
-        step = _capped(direction, gradient, prior.marker[prior.free])
+        limit = min(first_change * _GROWTH**iteration, _MAX_CHANGE)
+        whole = _capped(direction, gradient, prior.marker[prior.free], limit)
+        step = whole * min(2 * share, 1)  # after a shortened step, the next starts short too
         slack = max(_SLACK * min(gradient @ step, n_subjects) / n_subjects, 1e-7)
         for _ in range(_MAX_BACKTRACKS):
             trial = prior.moved(theta, step)
@@ -83,7 +86,7 @@ def maximise(
             memory.clear()
             current, value, gradient = measure(theta, current.state, 1e-7)
             continue
-        change = gradient - new_gradient
+        change, share = gradient - new_gradient, slope / (gradient @ whole)
         if step @ change > 1e-3 * slope:
             memory.append((step, change))
         theta, current, value, gradient = trial, result, new_value, new_gradient
@@ -110,7 +113,7 @@ def information(scores: Array, prior: Prior, theta: Array) -> Array:
         sample[:, marker == block] *= np.minimum(1, _OUTLIER * typical / size)[:, None]
     sample = sample - sample.mean(axis=0)
     matrix = (sample.T @ sample).astype(float) * (n_subjects / len(sample))
-    matrix[marker[:, None] != marker] *= 1 - _SHRINK * n_free / (n_free + len(sample) / 4)
+    matrix[marker[:, None] != marker] *= len(sample) / (len(sample) + 2 * n_free)
     matrix[np.diag_indices(n_free)] *= 1.0001 + 1 / len(sample)
     return np.asarray(matrix + prior.precision(theta).toarray())
 
@@ -118,17 +121,17 @@ def information(scores: Array, prior: Prior, theta: Array) -> Array:
 _MEMORY = 30
 _PATIENCE = 10
 _MAX_CHANGE = 1.0  # in any one unconstrained parameter, in one step
+_GROWTH = 1.1  # of the limit on a step, from one to the next
 _MAX_BACKTRACKS = 6
 _SLACK = 0.1
-_SHRINK = 0.7
 _OUTLIER = 2.0
 
 
-def _capped(direction: Array, gradient: Array, marker: Array) -> Array:
+def _capped(direction: Array, gradient: Array, marker: Array, limit: float) -> Array:
     """Return a step of limited length. One unruly marker need not hold back the others."""
-    longest = np.full(marker.max() + 2, _MAX_CHANGE)
+    longest = np.full(marker.max() + 2, limit)
     np.maximum.at(longest, marker, np.abs(direction))
-    together, apart = (direction * _MAX_CHANGE / size for size in (longest.max(), longest[marker]))
+    together, apart = (direction * limit / size for size in (longest.max(), longest[marker]))
     return np.asarray(apart if gradient @ apart > gradient @ together else together)
 
 

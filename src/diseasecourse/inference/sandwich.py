@@ -14,9 +14,9 @@ _FEW = 150  # parameters: up to this, central differences are worth twice the ti
 _STEP = 0.3  # standard errors
 _MAX_CHANGE = 0.05  # in any one unconstrained parameter
 _SLACK = 0.01
-# Curvatures, as shares of what the spread of the subjects' gradients and the prior would suggest.
-_SUSPECT = 0.1
-_FLAT = 0.003
+_SUSPECT = 0.5  # of the prior's curvature: anything lower is measured again, from the objective
+_VAGUE = 3.0  # for a fit with no prior, the standard deviation that sets that scale instead
+_FLAT = 0.02  # nats: the least by which the objective must bend there, to count
 
 
 def covariance(
@@ -47,46 +47,47 @@ def covariance(
     steps = np.zeros((prior.free.sum(), len(kept)))
     steps[kept] = linalg.solve_triangular(root, np.eye(len(root)))
     moves = prior.jacobian(theta) @ steps
-    from_prior = with_prior * steps.T @ (prior.precision(theta) @ steps)
 
     def gradient_at(move: Array, size: float) -> Array:
         slack = _SLACK * size**2 / len(scores)
         moved = objective.evaluate(theta + size * move, centre.state, slack)
         return np.asarray(moved.scores.sum(axis=0, dtype=float))
 
-    def curvature(directions: Array, central: bool) -> Array:
-        changes = []
-        for move in progress_bar("Curvature", (moves @ directions).T, delay=10):
-            size = min(_STEP, _MAX_CHANGE / np.abs(move).max()) / (3 if central else 1)
-            behind = gradient_at(move, -size) if central else scores.sum(axis=0)
-            changes.append((behind - gradient_at(move, size)) / (size * (1 + central)))
-        return np.asarray(
-            moves.T @ np.reshape(changes, (-1, len(theta))).T + from_prior @ directions
-        )
+    def height_at(step: Array) -> float:
+        there, result = prior.moved(theta, step), centre
+        for _ in range(5):
+            result = objective.evaluate(there, result.state, 1e-6)
+        return float(result.values.sum(dtype=float) + with_prior * prior.log_density(there))
 
-    rough = curvature(np.eye(len(root)), central=len(root) <= _FEW)
-    values, axes = linalg.eigh((rough + rough.T) / 2)
-    import os
+    changes, central = [], len(root) <= _FEW
+    for move in progress_bar("Curvature", moves.T, delay=10):
+        size = min(_STEP, _MAX_CHANGE / np.abs(move).max()) / (3 if central else 1)
+        behind = gradient_at(move, -size) if central else scores.sum(axis=0)
+        changes.append((behind - gradient_at(move, size)) / (size * (1 + central)))
+    from_data, from_prior = np.array(changes) @ moves, steps.T @ (prior.precision(theta) @ steps)
+    yardstick = from_prior if with_prior else steps.T @ steps / _VAGUE**2
+    values, axes = linalg.eigh((from_data + from_data.T) / 2, yardstick)
+    values += with_prior
+    # The errors of all those differences add up in the lowest curvatures, and can change a sign.
+    suspects = np.flatnonzero(values < _SUSPECT)
+    top = height_at(0 * steps[:, 0]) if len(suspects) else np.nan
+    for index in suspects:
+        for size in (0.5 / np.sqrt(max(abs(values[index]), 1)), 0.5):
+            bend = sum(top - height_at(steps @ axes[:, index] * way) for way in (size, -size))
+            if abs(bend) > _FLAT:
+                break
+        if bend < -_FLAT:
+            raise DataError(
+                "The fit is at a saddle of its objective, not at a peak, so it has no intervals. "
+                "Fit again with restarts=5, or fit a simpler model."
+            )
+        values[index] = bend / size**2 if bend > _FLAT else np.inf
 
-    if os.environ.get("DBG"):
-        print("first", values[:8].round(4), values[-1], np.abs(rough - rough.T).max())
-    # The errors of many differences add up in the lowest curvatures, so those are measured again.
-    matrix, low = np.diag(values), values < _SUSPECT
-    matrix[:, low] = axes.T @ curvature(axes[:, low], central=True)
-    matrix[np.ix_(low, ~low)] = matrix[np.ix_(~low, low)].T
-    values, turn = linalg.eigh((matrix + matrix.T) / 2)
-    if os.environ.get("DBG"):
-        print("again", values[:8].round(4))
-    if values[0] < -_FLAT:
-        raise DataError(
-            "The fit is at a saddle of its objective, not at a peak, so it has no intervals. "
-            "Fit again with restarts=5, or fit a simpler model."
-        )
-    axes, flat = axes @ turn, values < _FLAT
     spread = (scores - scores.mean(axis=0)) @ moves
-    pull = with_prior * prior.gradient(theta) @ steps
-    filling = spread.T @ spread + from_prior + np.outer(pull, pull)
-    bread = moves @ (axes[:, ~flat] / values[~flat]) @ axes[:, ~flat].T
+    pull = prior.gradient(theta) @ steps
+    filling = spread.T @ spread + with_prior * (from_prior + np.outer(pull, pull))
+    bread = moves @ (axes / values) @ axes.T
     result = bread @ filling @ bread.T
-    unknown = ((moves @ axes[:, flat]) ** 2).sum(axis=1) / _FLAT > result.diagonal()
+    # An entry is unknown if a flat direction moves it more than all the others do together.
+    unknown = ((moves @ axes[:, np.isinf(values)]) ** 2).sum(axis=1) > result.diagonal()
     return np.where(unknown[:, None] | unknown, np.nan, result)

@@ -33,12 +33,14 @@ class Stages:
     objectives: Sequence[Callable[[Panel], Objective]]
     panel: Panel
     prior: Prior
+    start: Array
+    first_change: float
     max_iterations: int
     trace: Trace
 
-    def run(self, start: Array) -> tuple[Array, Diagnostics]:
+    def run(self) -> tuple[Array, Diagnostics]:
         """Return the globals at the optimum, and how the fit went."""
-        start = self._warmed(start)
+        start = self._warmed()
         last_stage = len(self.trace.values)
         best, errors = self._converged(self.objectives[-1](self.panel), start)
         final = float(best.evaluation.values.sum(dtype=float))
@@ -49,9 +51,9 @@ class Stages:
         error = float(errors.sum(dtype=float))
         return best.theta, Diagnostics(best.converged, values, seconds, refined_from, final, error)
 
-    def _warmed(self, start: Array) -> Array:
+    def _warmed(self) -> Array:
         """Return a better start for the last objective: a sample's optimum, or the others'."""
-        every = self._sampling_interval()
+        every, start = self._sampling_interval(), self.start
         if every == 1:
             for objective in self.objectives[:-1]:
                 start = self._climb(objective(self.panel), start, None, _HANDOVER).theta
@@ -64,7 +66,7 @@ class Stages:
         )
         with sample.trace.bar:
             last = self.objectives[-1](sample.panel)
-            return sample._climb(last, sample._warmed(start), None, _NEARLY).theta
+            return sample._climb(last, sample._warmed(), None, _NEARLY).theta
 
     def _sampling_interval(self) -> int:
         """Return n, to start from every n-th subject; or 1 if that would save little."""
@@ -100,4 +102,5 @@ class Stages:
             least_gain=max(5 * tolerance, _LEAST_GAIN * len(self.panel.value), 0.01 * n_free),
             max_iterations=self.max_iterations - len(self.trace.values),
             record=self.trace.record,
+            first_change=self.first_change if theta is self.start else np.inf,
         )

@@ -64,11 +64,22 @@ class Surrogate(NamedTuple):
     def divergence(self) -> Array:
         """Return each subject's KL divergence from the prior."""
         n_latents = self.mean[0].size + self.own_mean[0].size
-        volume = np.linalg.slogdet(self.scale)[1] + np.linalg.slogdet(self.own_scale)[1].sum(axis=1)
-        return np.asarray((squares(*self) - n_latents) / 2 - volume)
+        return np.asarray((squares(*self) - n_latents) / 2 - self.log_volume())
 
-    def distribution(self) -> tfd.Distribution:
-        """Return it as a TFP distribution with event shape ``[subject, latent]``."""
+    def log_volume(self) -> Array:
+        """Return the log determinant of each subject's scale."""
+        own = np.linalg.slogdet(self.own_scale)[1].sum(axis=1)
+        return np.asarray(np.linalg.slogdet(self.scale)[1] + own)
+
+    def all_shared(self) -> "Surrogate":
+        """Return the same law with every latent counted as shared, so that any two may covary."""
+        mean, scale = self.dense()
+        axes, lengths, _ = np.linalg.svd(scale)
+        empty = self.centred(np.ones(len(mean)), Sizes(0, mean.shape[1], 0, 0))
+        return empty._replace(mean=mean, scale=(axes * lengths[:, None]) @ axes.mT)
+
+    def dense(self) -> tuple[Array, Array]:
+        """Return the ``[subject, latent]`` mean, and a square root of the whole covariance."""
         n_subjects, n_markers, n_own, n_shared = self.coupling.shape
         mean = np.hstack([self.mean, self.own_mean.mT.reshape(n_subjects, -1)])
         scale = np.zeros((*mean.shape, mean.shape[1]))
@@ -76,6 +87,11 @@ class Surrogate(NamedTuple):
         scale[:, :n_shared, :n_shared] = self.scale
         scale[:, own, :n_shared] = self.coupling
         scale[:, own[..., None], own[:, None]] = self.own_scale
+        return mean, scale
+
+    def distribution(self) -> tfd.Distribution:
+        """Return it as a TFP distribution with event shape ``[subject, latent]``."""
+        mean, scale = self.dense()
         lower = np.linalg.cholesky(scale @ scale.mT).astype(np.float32)
         return tfd.Independent(tfd.MultivariateNormalTriL(mean.astype(np.float32), lower), 1)
 

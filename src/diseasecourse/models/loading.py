@@ -50,7 +50,7 @@ def load(path: str | os.PathLike[str], parts: Sequence[type[Part] | Part] = ()) 
         )
 
     def make_model(name: str, settings: dict[str, Any]) -> Any:
-        made = {}
+        made: dict[str, Any] = {}
         for argument in ("curve", "family"):
             if (saved := settings.get(argument)) and "by_marker" in saved:
                 made[argument] = {marker: part(**own) for marker, own in saved["by_marker"].items()}

@@ -73,7 +73,7 @@ class Model(ABC, Generic[FitType]):
             cohort: The training data.
             seed: Decides random starts and sampled gradients. The default method's first start
                 comes from the data, so with one start and no jitter the seed changes nothing.
-            method: ``"quadrature"`` is deterministic, with a full-covariance surrogate and weak
+            method: ``"quadrature"`` is deterministic, with a correlated surrogate and weak
                 priors on the globals. ``"monte_carlo"`` is the method as published: a factorised
                 surrogate, no priors, and a sampled ELBO through ``tfp.vi``.
             refine: Whether to go beyond the Gaussian surrogate: in training and scoring for the

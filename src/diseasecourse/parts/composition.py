@@ -121,6 +121,11 @@ class Composition:
         """A label for each latent. The published surrogate is independent between labels."""
         return self.population.published_blocks(self.sizes.n_latents)
 
+    @property
+    def first_change(self) -> float:
+        """The most by which the first step from a rough start may change any global."""
+        return self.population.first_change
+
     def likelihood(self, copies: tf.Tensor, batch: Batch) -> Likelihood:
         """Return the likelihood of a batch, given a copy of the globals for each subject."""
         return Likelihood(self, self.layout.tensors(copies), batch)

@@ -32,7 +32,7 @@ class Hazard(Part):
         ]
 
     def log_hazard(self, p: Values, x: Predictors, ages: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
-        """Return it at ``[subject, age, node]`` ages, from levels with a marker axis before node."""
+        """Return it at ``[subject, age, node]`` ages, from levels that have a marker axis too."""
         base = (p.hazard + x.times(p.hazard_effect))[:, None, None]
         total = base + p.hazard_age[:, None, None] * ages
         total += tf.reduce_sum(p.hazard_level[:, None, :, None] * levels, axis=2)

@@ -1,4 +1,4 @@
-"""The path from latents to measurements. Every estimator, forecast and simulation goes through it."""
+"""The path from latents to measurements. Every fit, forecast and simulation goes through it."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields, is_dataclass
 from inspect import signature
 from types import SimpleNamespace
@@ -46,7 +47,7 @@ class Product(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
-    """A global parameter. Its shape, its rows in a summary and its place in a file follow from this.
+    """A global parameter. Its shape, its rows in a summary and its saved form follow from this.
 
     Args:
         name: The argument by which the part receives it.
@@ -127,13 +128,17 @@ class Part:
 
     def described(self) -> dict[str, Any]:
         """Return its class's name, and those of the class's arguments that JSON can hold."""
-        arguments = {n: v for n, v in vars(self).items() if n in signature(type(self)).parameters}
-        settings = json.loads(json.dumps(arguments, default=_plain, skipkeys=True))
+        settings = {}
+        for name in vars(self).keys() & signature(type(self)).parameters:
+            with suppress(TypeError):
+                settings[name] = json.loads(json.dumps(vars(self)[name], default=_plain))
         return {"name": type(self).__name__, "built_in": self.built_in, "settings": settings}
 
     def identity(self) -> tuple[type, str]:
         """Return what is equal between parts that compute alike, and so share compiled code."""
-        ignored = {f.name for f in fields(self) if not f.compare} if is_dataclass(self) else set()
+        ignored: list[str] = []
+        if is_dataclass(self):
+            ignored = [field.name for field in fields(self) if not field.compare]
         return type(self), repr([item for item in vars(self).items() if item[0] not in ignored])
 
     def __eq__(self, other: object) -> bool:
@@ -147,4 +152,6 @@ class Part:
 
 
 def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else None
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError
+    return value.tolist()

@@ -12,7 +12,7 @@ from diseasecourse.parts.families import Course
 from diseasecourse.parts.subjects import Subjects
 
 # Saved fits hold the results at these points, so they must never change.
-_LOGITS = np.float32([-REACH, -8, -4, -2, -1, -0.5, 0, 0.5, 1, 2, 4, 8, REACH])
+_LOGITS = np.array([-REACH, -8, -4, -2, -1, -0.5, 0, 0.5, 1, 2, 4, 8, REACH], np.float32)
 _VALUES = np.linspace(-2, 4, len(_LOGITS), dtype=np.float32)[::-1]
 
 

@@ -42,7 +42,7 @@ class Sketch:
         self.gap = np.clip(gaps, 0.005 / ROUNDING, 1 / ROUNDING)
         self._ranked = np.array(n_levels) > 0
         self.rarity = np.zeros((len(n_levels), max(*n_levels, 2) - 1))
-        for k in np.flatnonzero(n_levels):
+        for k in np.flatnonzero(n_levels).tolist():
             counts = np.bincount(self.values[k].astype(int), minlength=n_levels[k])
             self.rarity[k, : n_levels[k] - 1] = -np.diff(np.log(counts + 1))
 

@@ -1,6 +1,7 @@
 """Fitting the planned models, and testing them."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +84,10 @@ def _fit(key: str, cohort: Cohort, seed: int) -> "Fit":
         fits = dc.choose_n_shared(cohort, range(1, most + 1), seed=seed)[1]
         fit = min(fits.values(), key=lambda candidate: candidate.bic)
     cheap = fit.n_parameters <= MAX_PARAMETERS
-    return fit.with_uncertainty(cohort) if cheap and fit.diagnostics.converged else fit
+    if cheap and fit.diagnostics.converged:
+        with suppress(DataError):  # at a saddle, the report gives the fit without intervals
+            return fit.with_uncertainty(cohort)
+    return fit
 
 
 def replicate(fit: "Fit", cohort: Cohort, seed: int) -> pd.DataFrame:

@@ -30,6 +30,8 @@ class CorrelatedTraits(Population):
     drift: bool = field(default=True, compare=False)
     entry: bool = field(default=True, compare=False)
 
+    first_change = 0.15  # its objective has many peaks, and long first steps end on lower ones
+
     def axes(self) -> Mapping[str, Sequence[str]]:
         """Return the shared latents."""
         return {"shared": ["slope", "factor_1", "factor_2"]}
@@ -93,7 +95,7 @@ class CorrelatedTraits(Population):
         ]
 
     def joint(self, p: Values, x: Predictors) -> Joint:
-        """Yield ``slope`` and two ``factors``; then, given them, ``onset``, ``offset``, ``drift``."""
+        """Yield ``slope`` and two ``factors``, and then ``onset``, ``offset`` and ``drift``."""
         onset, offset, drift, log_slope = self.project(p, x)
         mean, zeros = log_slope.mean[:, 0], tf.zeros([len(x.entry), 2])
         slope = yield Variable("slope", (), "per year", tfd.LogNormal(mean, p.rate_sd))

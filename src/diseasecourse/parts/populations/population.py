@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -42,6 +42,9 @@ class Population(Part, ABC):
     It is stated twice over the same means: as named variables, to be read, and as linear
     projections of standard-normal latents, to be fitted fast.
     """
+
+    #: The most by which a fit's first step may change any global.
+    first_change: ClassVar[float] = np.inf
 
     @abstractmethod
     def sizes(self, n_markers: int) -> Sizes:

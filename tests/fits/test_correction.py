@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import special, stats
 
 import diseasecourse as dc
-from diseasecourse.inference.calibration import recent_values
+from diseasecourse.evaluation import Corrected, LastValue, MixedModel
+from diseasecourse.fits.request import Request
 
 MARKERS = [dc.Marker("a", "up"), dc.Marker("b", "down")]
 
@@ -37,10 +38,9 @@ def new():
     return survivors(300, seed=1)
 
 
-def with_correction(fit, **values):
-    params = fit.structure.unflatten(fit.theta)
-    zeros = dict.fromkeys(["forecast_shift", "forecast_slopes", "forecast_log_spread"], 0)
-    return replace(fit, theta=fit.structure.flatten(params | zeros | values))
+def with_correction(fit, shift=0, slopes=0, log_spread=0):
+    weights, log_spread = np.tile([shift] + 4 * [slopes], (2, 1)), np.full(2, log_spread)
+    return replace(fit, correction=replace(fit.correction, weights=weights, log_spread=log_spread))
 
 
 def test_it_removes_the_bias_of_measuring_only_those_who_stay_well(fit, new):
@@ -61,8 +61,8 @@ def test_it_removes_the_bias_of_measuring_only_those_who_stay_well(fit, new):
 def test_a_shift_and_a_widening_read_the_uncorrected_forecast_at_other_quantiles(fit, new):
     history = new.select(range(5)).first_visits(2)
     at = history.visits.groupby("subject", as_index=False)["age"].max().eval("age = age + 3")
-    moved = with_correction(fit, forecast_shift=0.4, forecast_log_spread=np.log(1.2))
-    plain, scores = replace(fit, model=replace(fit.model, calibrated=False)), np.array([-1.3, 0, 1])
+    moved = with_correction(fit, shift=0.4, log_spread=np.log(1.2))
+    plain, scores = replace(fit, correction=None), np.array([-1.3, 0, 1])
     found = moved.quantiles(history, at, special.ndtr(scores)).query("marker == 'a'")
     wanted = plain.quantiles(history, at, special.ndtr(0.4 + 1.2 * scores)).query("marker == 'a'")
     assert_allclose(found["value"], wanted["value"], atol=0.03)
@@ -77,7 +77,7 @@ def test_chances_and_quantiles_share_the_correction(fit, new):
 
 
 def test_neither_the_past_nor_a_subject_never_seen_is_moved(fit, new):
-    moved = with_correction(fit, forecast_shift=1, forecast_slopes=0.3)
+    moved = with_correction(fit, shift=1, slopes=0.3)
     longest = new.select([new.visits["subject"].value_counts().idxmax()])
     at = longest.visits[["subject", "age"]][:1]
     for history in (longest, longest.first_visits(0)):
@@ -87,7 +87,8 @@ def test_neither_the_past_nor_a_subject_never_seen_is_moved(fit, new):
 
 def test_recent_values_are_exponentially_weighted_means(fit, new):
     cohort = new.select(range(20)).with_markers(["b"])
-    found = recent_values(fit.encoding.panel(cohort, fit.structure.family))
+    at = pd.DataFrame({"subject": cohort.subject_ids, "age": 80.0})
+    found = Request(fit.encoding, cohort, at).recent
     by_subject = cohort.to_frame().groupby("subject", sort=False)["b"]
     wanted = by_subject.agg(lambda values: values.ewm(alpha=0.6).mean().iloc[-1])
     assert_allclose(fit.encoding.markers[1].decode(found[:, 1]), wanted, atol=1e-4)
@@ -96,7 +97,41 @@ def test_recent_values_are_exponentially_weighted_means(fit, new):
 
 def test_a_cohort_of_single_visits_leaves_forecasts_unmoved():
     fit = dc.ExtendedSigmoidModel().fit(survivors(60, seed=2).first_visits(1))
-    params = fit.structure.unflatten(fit.theta)
-    assert not params["forecast_shift"].any()
-    assert not params["forecast_slopes"].any()
-    assert (params["forecast_log_spread"] > 0).all()
+    assert not fit.correction.weights.any()
+    assert (fit.correction.log_spread > 0).all()
+
+
+def test_the_correction_is_no_part_of_the_parameters(fit):
+    plain = dc.ExtendedSigmoidModel(calibrated=False).draw(survivors(400, seed=0), seed=0)
+    assert plain.correction is None
+    assert len(plain.theta) == len(fit.theta)
+
+
+def test_wrapping_the_plain_model_moves_forecasts_as_its_own_correction_does(fit, new):
+    """They are not equal, because a table of quantiles gives the level as a median, not a mean."""
+
+    class Plain:
+        def fit(self, cohort):
+            return replace(fit, correction=None)
+
+    wrapped = Corrected(Plain()).fit(survivors(400, seed=0))
+    history = new.select(range(40)).first_visits(2)
+    at = history.visits.groupby("subject", as_index=False)["age"].max().eval("age = age + 4")
+    found, own, raw = (one.forecast(history, at) for one in (wrapped, fit, wrapped.raw))
+    line = stats.linregress(own["median"] - raw["median"], found["median"] - raw["median"])
+    assert line.rvalue > 0.9
+    assert line.slope == pytest.approx(1, abs=0.3)
+
+
+def test_it_wraps_a_baseline_and_removes_its_bias_too(new):
+    corrected = Corrected(MixedModel()).fit(survivors(400, seed=0), seed=0)
+    later = new.to_long().query("visit >= 2")
+    at = later[["subject", "age"]].drop_duplicates()
+    before, after = (
+        later.merge(one.forecast(new.first_visits(2), at)) for one in (corrected.raw, corrected)
+    )
+    errors = [(cells["value"] - cells["median"]).abs().mean() for cells in (before, after)]
+    assert errors[1] < errors[0]
+    assert 0.86 < after["value"].between(after["lower"], after["upper"]).mean() < 0.94
+    with pytest.raises(dc.DataError, match="has quantiles"):
+        Corrected(LastValue()).fit(new)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from diseasecourse.inference.nodes import fifth_degree_rule
+from diseasecourse.inference.quadrature import fifth_degree_rule
 
 
 @pytest.mark.parametrize("turn", [0, 1, 2])

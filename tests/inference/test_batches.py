@@ -2,15 +2,17 @@ import numpy as np
 import tensorflow as tf
 from numpy.testing import assert_allclose
 
-from diseasecourse.inference.panel import Batches, Panel, Subjects
+from diseasecourse.inference.batches import Batches
+from diseasecourse.inference.panel import Panel
+from diseasecourse.parts.subjects import Subjects
 
 
 def ragged(counts):
     """Three markers, of which the middle one has a family of its own."""
     rng, n = np.random.default_rng(0), sum(counts)
-    subjects = Subjects(np.zeros((len(counts), 0)), *np.zeros((3, len(counts))))
+    subjects = Subjects(np.zeros((len(counts), 0)), *np.zeros((4, len(counts))))
     cells = np.repeat(range(len(counts)), counts), rng.integers(0, 3, n), *rng.random((2, n))
-    return Panel(subjects, *cells, np.array([0, 1, 0]), np.zeros((2, 3)))
+    return Panel(subjects, *cells, np.array([0, 1, 0]))
 
 
 @tf.function(autograph=False)

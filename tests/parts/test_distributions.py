@@ -6,7 +6,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from diseasecourse.models.noise import SkewedNoise
+from diseasecourse.parts.distributions import SkewedNoise
 
 SHAPES = [(0.0, 8.0), (0.8, 3.0), (-0.5, 2.6)]
 

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from diseasecourse.inference.predictive import QuantileFunction
+from diseasecourse.fits.forecaster import QuantileFunction
 
 
 def test_quantiles_and_modes_are_read_from_points_of_a_cdf():
