@@ -1,13 +1,11 @@
 """What each stage of the default fit buys: the same fits, with one stage taken out at a time."""
 
 from contextlib import nullcontext
-from functools import partial
 from unittest.mock import patch
 
 from harness import timed, write
 
 import diseasecourse as dc
-from diseasecourse.evaluation import benchmark_cohort
 from diseasecourse.evaluation.designs import sigmoid_design
 from diseasecourse.evaluation.factor_designs import meff_design
 from diseasecourse.inference.elbo import Elbo
@@ -15,16 +13,10 @@ from diseasecourse.inference.estimator import Estimator
 from diseasecourse.inference.nested import NestedQuadrature
 from diseasecourse.inference.stages import Stages
 
-
-def climbing(objectives):
-    return patch.object(Estimator, "_objectives", objectives)
-
-
 WITHOUT = {
     "nothing": nullcontext(),
-    "ELBO first": climbing(lambda e: [partial(NestedQuadrature, e.integrand)]),
-    "coarse grids": climbing(
-        lambda e: [partial(e.elbo, resolution=1), partial(NestedQuadrature, e.integrand, fine=True)]
+    "coarse grids": patch.object(
+        Estimator, "objective", lambda e, panel: NestedQuadrature(e.integrand, panel, fine=True)
     ),
     "fine grids": patch.object(NestedQuadrature, "finer", lambda *_: None),
     "frozen grids": patch.object(NestedQuadrature, "frozen", lambda self: self),
@@ -47,17 +39,12 @@ def measure(name, model, cohort, stages):
 
 
 if __name__ == "__main__":
-    sigmoid, grids = dc.SigmoidModel(), ["ELBO first", "coarse grids", "frozen grids"]
+    sigmoid, meff = dc.SigmoidModel(), dc.MEFF(continuous="mixture")
     cases = [
-        ("Sigmoid, PBC", sigmoid, benchmark_cohort("pbc"), [*grids, "fine grids"]),
-        ("Sigmoid, 3,000 simulated", sigmoid, sigmoid_design(3000), grids),
-        ("Sigmoid, 10,000 simulated", sigmoid, sigmoid_design(10_000), ["sample first"]),
-        ("MEFF, PBC", dc.MEFF(), dc.datasets.pbc(), ["more nodes"]),
-        (
-            "MEFF, 2,000 simulated",
-            dc.MEFF(continuous="mixture"),
-            meff_design(2000, 0),
-            ["more nodes", "sample first"],
-        ),
+        ("Sigmoid, all of PBC", sigmoid, dc.datasets.pbc(), ["fine grids", "frozen grids"]),
+        ("Sigmoid, 3,000 synthetic", sigmoid, sigmoid_design(3000), ["coarse grids"]),
+        ("Sigmoid, 10,000 synthetic", sigmoid, sigmoid_design(10_000), ["sample first"]),
+        ("MEFF, 2,000 synthetic", meff, meff_design(2000, 0), ["sample first"]),
+        ("MEFF, PAQUID", dc.MEFF(), dc.datasets.paquid(), ["more nodes"]),
     ]
     write("engine_stages", {"fits": [result for case in cases for result in measure(*case)]})

@@ -80,7 +80,7 @@ def test_the_objective_is_the_integral_of_the_joint_density(name, subject, cohor
     panel = fit.encoding.panel(one, fit.composition.family, follow_up=True)
     estimator = Estimator(fit.composition, "quadrature", refine=True)
     assert estimator.integrator(panel).posterior(fit.theta)[0] == pytest.approx(integral, abs=0.1)
-    trained_on = estimator._objectives()[-1](panel).evaluate(fit.theta, None, 1e-5).values
+    trained_on = estimator.objective(panel).evaluate(fit.theta, None, 1e-5).values
     if name.startswith("sigmoid"):
         assert trained_on == pytest.approx(integral, abs=0.1)
     else:  # the ELBO, which is a bound

@@ -54,7 +54,7 @@ class Fit(Forecasting):
     Attributes:
         model: The model that was fitted.
         method: ``"quadrature"`` or ``"monte_carlo"``.
-        refined: Whether it went on from the ELBO, and so scores from the true posterior.
+        refined: Whether it goes beyond the Gaussian surrogate, and scores from the true posterior.
         diagnostics: How the optimisation went.
         n_subjects: The number of training subjects with a measurement.
         synthetic: Whether they were simulated.
@@ -174,7 +174,7 @@ class Fit(Forecasting):
         forecasts = Forecasts(predictive, self.encoding)
         ordinal = np.array([scale.levels is not None for scale in self.encoding.markers])
         mean, median = np.moveaxis(forecasts.summaries(0.5)[..., :2], -1, 0)
-        columns: dict[str, Array] = {"progress": progress, "value": np.where(ordinal, mean, median)}
+        columns: dict[str, Any] = {"progress": progress, "value": np.where(ordinal, mean, median)}
         if ordinal.any():
             columns["normal"] = np.where(ordinal, forecasts.level_probabilities[..., 0], np.nan)
         index = pd.MultiIndex.from_product(

@@ -1,8 +1,6 @@
 """The way into the engine, and the one place where integrators are chosen."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -31,7 +29,7 @@ class Estimator:
     ==========================================  ===========================  ===================
     ``"monte_carlo"``                           the sampled ELBO             the ELBO
     not refined                                 the ELBO                     the ELBO
-    one shared latent, and one for each marker  the ELBO, then nested grids  nested grids
+    one shared latent, and one for each marker  nested grids                 nested grids
     any other                                   the ELBO                     importance sampling
     ==========================================  ===========================  ===================
 
@@ -63,9 +61,9 @@ class Estimator:
             return ImportanceSampling(self.integrand, panel, self.n_draws)
         return self.elbo(panel)
 
-    def _objectives(self) -> list[Callable[[Panel], Objective]]:
-        elbo = partial(self.elbo, resolution=1)
-        return [elbo, partial(NestedQuadrature, self.integrand)] if self._on_grids else [elbo]
+    def objective(self, panel: Panel) -> Objective:
+        """Return what the default method trains on."""
+        return NestedQuadrature(self.integrand, panel) if self._on_grids else self.elbo(panel, 1)
 
     def fit(
         self,
@@ -82,22 +80,28 @@ class Estimator:
         with trace.bar:
             if self.method == "quadrature":
                 first = self.integrand.first_change
-                return Stages(
-                    self._objectives(), panel, prior, start, first, max_iterations, trace
+                best, error = Stages(
+                    self.objective, panel, prior, start, first, max_iterations, trace
                 ).run()
-            theta, converged = fit_sampled(
-                self.integrand,
-                panel,
-                prior,
-                start,
-                seed=seed,
-                step_size=step_size,
-                max_iterations=max_iterations,
-                record=trace.record,
-            )
+                theta, converged = best.theta, best.converged
+                final = float(best.evaluation.values.sum(dtype=float))
+                if not trace.values:
+                    trace.record(final)
+            else:
+                theta, converged = fit_sampled(
+                    self.integrand,
+                    panel,
+                    prior,
+                    start,
+                    seed=seed,
+                    step_size=step_size,
+                    max_iterations=max_iterations,
+                    record=trace.record,
+                )
+                final, error = float(np.mean(trace.values[-STEPS_PER_ROUND:] or [-np.inf])), np.nan
         values, seconds = np.array(trace.values), np.array(trace.seconds)
-        final = float(values[-STEPS_PER_ROUND:].mean()) if len(values) else -np.inf
-        return theta, Diagnostics(converged, values, seconds, len(values), final, np.nan)
+        on_elbo = 0 if self._on_grids else len(values)
+        return theta, Diagnostics(converged, values, seconds, on_elbo, final, error)
 
     def covariance(self, theta: Array, panel: Panel, prior: Prior, held: Array) -> Array:
         """Return the sampling covariance of the globals that :meth:`fit` found, with some held."""

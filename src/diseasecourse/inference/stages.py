@@ -1,18 +1,17 @@
-"""The stages of the default fit: cheap objectives to get near the optimum, then the real one."""
+"""The stages of the default fit: a start from a sample, a climb, and more nodes if need be."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from diseasecourse.inference.diagnostics import Diagnostics, Trace
+from diseasecourse.inference.diagnostics import Trace
 from diseasecourse.inference.integrator import Objective
 from diseasecourse.inference.optimiser import Optimum, maximise
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.prior import Prior
 
-_HANDOVER = 0.02  # nats a subject: close enough, where a better objective follows
-_NEARLY = 0.001  # the same, where the nodes still move
+_NEARLY = 0.001  # nats a subject: close enough, where a better objective follows
 _LARGE = 300_000  # cells
 _SAMPLE = 400  # subjects, at the least
 _SAMPLE_STEPS = 50
@@ -27,10 +26,10 @@ class Stages:
     climb another objective, so the trace has their time but not their values.
 
     Attributes:
-        objectives: What to climb, each made from a panel. All but the last only find a start.
+        objective: Makes what is to be climbed, from a panel.
     """
 
-    objectives: Sequence[Callable[[Panel], Objective]]
+    objective: Callable[[Panel], Objective]
     panel: Panel
     prior: Prior
     start: Array
@@ -38,26 +37,16 @@ class Stages:
     max_iterations: int
     trace: Trace
 
-    def run(self) -> tuple[Array, Diagnostics]:
-        """Return the globals at the optimum, and how the fit went."""
-        start = self._warmed()
-        last_stage = len(self.trace.values)
-        best, errors = self._converged(self.objectives[-1](self.panel), start)
-        final = float(best.evaluation.values.sum(dtype=float))
-        if not self.trace.values:
-            self.trace.record(final)
-        values, seconds = np.array(self.trace.values), np.array(self.trace.seconds)
-        refined_from = last_stage if len(self.objectives) > 1 else len(values)
-        error = float(errors.sum(dtype=float))
-        return best.theta, Diagnostics(best.converged, values, seconds, refined_from, final, error)
+    def run(self) -> tuple[Optimum, float]:
+        """Return the optimum, and by how much twice the nodes would change its value."""
+        best, errors = self._converged(self.objective(self.panel), self._warmed())
+        return best, float(errors.sum(dtype=float))
 
     def _warmed(self) -> Array:
-        """Return a better start for the last objective: a sample's optimum, or the others'."""
-        every, start = self._sampling_interval(), self.start
+        """Return a sample's optimum, if that is worth finding, and otherwise the start."""
+        every = self._sampling_interval()
         if every == 1:
-            for objective in self.objectives[:-1]:
-                start = self._climb(objective(self.panel), start, None, _HANDOVER).theta
-            return start
+            return self.start
         sample = replace(
             self,
             panel=self.panel.take(np.arange(0, self.panel.n_subjects, every)),
@@ -65,8 +54,9 @@ class Stages:
             trace=Trace(),
         )
         with sample.trace.bar:
-            last = self.objectives[-1](sample.panel)
-            return sample._climb(last, sample._warmed(), None, _NEARLY).theta
+            return sample._climb(
+                self.objective(sample.panel), sample._warmed(), None, _NEARLY
+            ).theta
 
     def _sampling_interval(self) -> int:
         """Return n, to start from every n-th subject; or 1 if that would save little."""

@@ -153,9 +153,13 @@ def squares(*arrays: Array) -> Array:
 
 
 def _inverse_root(excess: Array) -> Array:
-    """Return ``(I + excess) ** −½``, letting no variance grow more than threefold."""
+    """Return ``(I + excess) ** −½``, letting no variance grow more than threefold.
+
+    Far from the optimum the curvature can be negative. Its size then still says how short a step is
+    safe. If it were taken as slight, q could swell until one node fits the data, and stay there.
+    """
     root = np.eye(excess.shape[-1]) - excess / 2 + 3 / 8 * excess @ excess
     far = (excess**2).sum(axis=(-2, -1)) > 0.25  # where that series is not good enough
     values, axes = np.linalg.eigh(excess[far])
-    root[far] = (axes / np.sqrt(np.maximum(1 + values, 1 / 3))[:, None]) @ axes.mT
+    root[far] = (axes / np.sqrt(np.maximum(np.abs(1 + values), 1 / 3))[:, None]) @ axes.mT
     return np.asarray(root)
