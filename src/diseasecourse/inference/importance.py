@@ -17,7 +17,7 @@ from diseasecourse.inference.surrogate import Surrogate
 _FEW = 21  # latents: up to this, it is more exact to weight them all together, as if shared
 _INNER = 8  # otherwise, the draws of a marker's own latents for each draw of the shared ones
 _MAX_TURNS = 6
-_ENOUGH = 0.15  # the effective number of draws, as a share of all
+_ENOUGH = 0.35  # the effective number of draws, as a share of all
 
 
 class ImportanceSampling(Integrator):
