@@ -133,5 +133,6 @@ def test_it_wraps_a_baseline_and_removes_its_bias_too(new):
     errors = [(cells["value"] - cells["median"]).abs().mean() for cells in (before, after)]
     assert errors[1] < errors[0]
     assert 0.86 < after["value"].between(after["lower"], after["upper"]).mean() < 0.94
+    assert corrected.forecast(new, at[:0]).empty
     with pytest.raises(dc.DataError, match="has quantiles"):
         Corrected(LastValue()).fit(new)

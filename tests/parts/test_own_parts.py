@@ -125,6 +125,32 @@ def test_a_setting_that_a_file_cannot_hold_needs_the_part_itself(cohort, tmp_pat
         dc.load(tmp_path / "my.fit", parts=[Linked])
 
 
+def test_a_prior_with_bounds_works_in_a_forecast_that_comes_first(cohort):
+    class Bounded(Richards):
+        def parameters(self):
+            return [dc.parts.Parameter("power", ["marker"], tfd.Uniform(0.5, 2.0))]
+
+    fit = dc.SigmoidModel(curve=Bounded).draw(cohort, seed=0)
+    assert np.isfinite(fit.forecast(cohort, AT)["median"]).all()
+    assert ((column(fit, "power") > 0.5) & (column(fit, "power") < 2)).all()
+
+
+def test_a_part_that_reads_something_else_is_compiled_afresh_when_that_changes(cohort):
+    class Shifted(dc.parts.Curve):
+        by = 0.0
+
+        def progress(self, logit):
+            return tf.sigmoid(logit - self.by)
+
+    def score():
+        fit = dc.SigmoidModel(curve=Shifted).draw(cohort, seed=0)
+        return fit.log_likelihood(cohort.select(range(5))).sum()
+
+    before = score()
+    Shifted.by = 5.0
+    assert abs(score() - before) > 0.1
+
+
 def curve(formula, *parameters):
     methods = {"progress": lambda _, x, **p: formula(x), "parameters": lambda _: parameters}
     return type("Mine", (dc.parts.Curve,), methods)

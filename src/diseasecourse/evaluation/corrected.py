@@ -11,6 +11,7 @@ class Corrected:
     """A method whose forecasts are moved and widened by as much as they prove wrong in training.
 
     Its fit has ``forecast``, ``quantiles`` and ``probability_worse``. The wrapped fit is ``raw``.
+    Like the extended model, it treats every marker as continuous.
 
     Args:
         method: A model or baseline whose fit has ``quantiles``.

@@ -113,6 +113,8 @@ class Corrected(Forecaster):
         return np.asarray(special.ndtr((special.ndtri(self.raw.cdf(values)) - shift) / widening))
 
     def _rough_curve(self) -> QuantileFunction:
+        if not self.raw.smooth:
+            return super()._rough_curve()
         centre, spread = self.moments[..., None]
         return self._through(centre + spread * np.sinh(np.linspace(-5, 5, GRID)))
 

@@ -196,7 +196,7 @@ class Fit(Forecasting):
             cohort: The cohort that this fit was trained on.
 
         Raises:
-            DataError: If it is another cohort, or the fit stopped at a saddle and not at a peak.
+            DataError: If it is another cohort, or the fit stopped at a clear saddle.
         """
         model = self.composition
         panel = self.encoding.panel(cohort, model.family, follow_up=True).measured()

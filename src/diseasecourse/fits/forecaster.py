@@ -16,9 +16,11 @@ class Forecaster(ABC):
 
     Attributes:
         shape: The number of rows, each a subject at an age, and the number of markers.
+        smooth: False if so much can lie on one value that the spread says little of the range.
     """
 
     shape: tuple[int, int]
+    smooth = True
 
     @abstractmethod
     def cdf(self, values: Array) -> Array:

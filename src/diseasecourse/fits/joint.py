@@ -46,7 +46,8 @@ class Joint:
         self._cells = [in_panel[members] for members in panel.members]
         entry, end = encoding.years(panel.subjects.entry), encoding.years(panel.subjects.end)
         longest = (end - entry).max(initial=0) + 10 * _MOMENT
-        self._cut_off = np.where(panel.subjects.event, entry + longest, end)
+        self._entry = entry[:, None]
+        self._cut_off = np.where(panel.subjects.event, entry + longest, end)[:, None]
 
     def distribution(self, events: bool = True) -> tfd.JointDistribution:
         """Return the joint distribution. Without ``events`` it leaves out any hazard."""
@@ -65,7 +66,7 @@ class Joint:
             yield _Given([resilient, *z], len(self.marker), *rules, name="measurements")
             if events and model.events is not None:
                 end = yield _Given(z, shape[0], self._end_log_prob, self._draw_end, name="end")
-                happened = tf.cast(end < self._cut_off - _MOMENT, tf.float64)
+                happened = tf.cast(end < self._cut_off[:, 0] - _MOMENT, tf.float64)
                 yield tfd.Independent(tfd.Deterministic(happened), 1, name="event")
 
         return tfd.JointDistributionCoroutine(nodes)
@@ -105,11 +106,12 @@ class Joint:
             value = tf.cast((value - zero) / step, tf.float32)
 
     def _laws(self, resilient: tf.Tensor, z: Sequence[tf.Tensor]) -> Any:
-        """Yield each family's cells, their law, and any law if resilient with where it holds."""
+        """Yield each family, its cells, their law, and any law if resilient with where it holds."""
         likelihood = self._likelihood
         spared = likelihood.laws(z, True) if self._model.resilience else [None] * len(self._cells)
         holds = (at.take(resilient) > 0 for at in likelihood.occasions)
-        return zip(self._cells, likelihood.laws(z), spared, holds, strict=True)
+        families = self._model.families
+        return zip(families, self._cells, likelihood.laws(z), spared, holds, strict=True)
 
     def _levels(self, cells: Array) -> Array:
         """Return the ``[cell, 1, rank]`` levels of cells held as ranks, padded with NaN."""
@@ -118,9 +120,7 @@ class Joint:
 
     def _measurements_log_prob(self, values: tf.Tensor, resilient: tf.Tensor, *z: Any) -> Any:
         total = 0
-        for family, (cells, law, spared, holds) in zip(
-            self._model.families, self._laws(resilient, z), strict=True
-        ):
+        for family, cells, law, spared, holds in self._laws(resilient, z):
             zero, step = conversion(self._encoding, "value")[:, self.marker[cells], None]
             own, jacobian = tf.gather(values, cells), tf.constant(-np.log(np.abs(step)))
             if family.continuous:
@@ -138,19 +138,15 @@ class Joint:
     def _draw_measurements(self, seed: Any, resilient: tf.Tensor, *z: Any) -> tf.Tensor:
         parts, seeds = [], iter(tfp.random.split_seed(seed, 2 * len(self._cells)))
         bounds = np.array([scale.marker.limits for scale in self._encoding.markers], float)
-        for family, (cells, law, spared, holds) in zip(
-            self._model.families, self._laws(resilient, z), strict=True
-        ):
+        for family, cells, law, spared, holds in self._laws(resilient, z):
             drawn = law.sample(seed=next(seeds))
             if spared is not None:
                 spared = tfd.BatchBroadcast(spared, to_shape=drawn.shape)
                 drawn = tf.where(holds, spared.sample(seed=next(seeds)), drawn)
             if family.continuous:
                 zero, step = conversion(self._encoding, "value")[:, self.marker[cells], None]
-                values, (low, high) = (
-                    zero + step * tf.cast(drawn, tf.float64),
-                    bounds.T[:, self.marker[cells], None],
-                )
+                low, high = bounds.T[:, self.marker[cells], None]
+                values = zero + step * tf.cast(drawn, tf.float64)
                 nearest = tf.where(values - low < high - values, low, high)
                 parts.append(tf.where(_is_point_mass(law, drawn), nearest, values))
             else:
@@ -164,23 +160,16 @@ class Joint:
         return tf.cast(found, tf.float64)
 
     def _end_log_prob(self, end: tf.Tensor, *z: tf.Tensor) -> tf.Tensor:
-        entry, cut_off = (
-            self._encoding.years(self._panel.subjects.entry)[:, None],
-            self._cut_off[:, None],
-        )
-        event = tf.cast(end < cut_off - _MOMENT, tf.float64)
+        event = tf.cast(end < self._cut_off - _MOMENT, tf.float64)
         terms = self._lasting(z, end, event) - event * np.log(self._encoding.age_scale)
-        possible = (end > entry - _MOMENT) & (end < cut_off + _MOMENT)
+        possible = (end > self._entry - _MOMENT) & (end < self._cut_off + _MOMENT)
         return tf.reduce_sum(tf.where(possible, terms, -np.inf), axis=0)
 
     def _draw_end(self, seed: Any, *z: tf.Tensor) -> tf.Tensor:
         """Return where the chance of lasting falls to a uniform draw, by bisection."""
         shape = [self._panel.n_subjects, z[0].shape[-1]]
         target = tf.math.log(tf.random.stateless_uniform(shape, seed, dtype=tf.float64))
-        low, high = (
-            self._encoding.years(self._panel.subjects.entry)[:, None],
-            self._cut_off[:, None],
-        )
+        low, high = self._entry, self._cut_off
         for _ in range(22):
             middle = (low + high) / 2
             lasts = self._lasting(z, tf.convert_to_tensor(middle)) > target

@@ -8,6 +8,7 @@ in the header's order. Any correction of the forecasts is in the arrays ``correc
 
 import json
 import os
+import shutil
 import stat
 import tempfile
 import zipfile
@@ -68,7 +69,8 @@ def save(fit: Any, path: str | os.PathLike[str]) -> None:
             if before is not None:
                 if draft.stat().st_gid != before.st_gid:
                     os.chown(draft, -1, before.st_gid)
-                draft.chmod(stat.S_IMODE(before.st_mode))
+                shutil.copystat(target, draft)  # its mode, and any access list
+                draft.touch()
             draft.replace(target)
     except OSError as error:
         raise DataError(f"Cannot write {path}: {error.strerror}.") from error
@@ -113,7 +115,7 @@ def load(path: str | os.PathLike[str], make_model: Callable[[str, dict[str, Any]
         same = not header["probe"] or shapes == parts.layout.shapes
         found = probe(parts, parts.layout.flatten(saved)) if same else []
         if len(found) != len(header["probe"]) or not np.allclose(
-            found, header["probe"], 1e-3, 1e-5
+            found, header["probe"], 1e-3, 1e-5, equal_nan=True
         ):
             raise DataError(
                 f"{path} was saved with a part that has the same name as one given to load, but "

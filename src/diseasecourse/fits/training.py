@@ -36,7 +36,7 @@ class Training:
         self.parts = model.compose(self.encoding)
         self.panel = self.encoding.panel(cohort, self.parts.family, follow_up=True).measured()
         self.prior = self.parts.layout.prior(self.encoding.sketch(self.panel))
-        probe(self.parts, self.prior.start)
+        probe(self.parts, self.prior.start, check=True)
 
     def best(
         self,

@@ -17,6 +17,7 @@ from diseasecourse.fits.request import Request
 from diseasecourse.inference.panel import Array
 
 _SCORES = np.linspace(-4.5, 4.5, 37)
+_BLOCK = 1000  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +44,20 @@ class CorrectedFit(Forecasting):
         return self.raw.diagnostics
 
     def _source(self, request: Request) -> Iterator[tuple[Array, Forecaster]]:
-        table = self.raw.quantiles(request.history, request.at, special.ndtr(_SCORES))
-        columns = []
-        for scale in self.encoding.markers:
-            values = table.loc[table["marker"] == scale.marker.name, "value"].to_numpy()
-            columns.append(((values - scale.centre) / scale.scale).reshape(-1, len(_SCORES)))
-        yield np.arange(len(request.at)), _Tabulated(np.sort(np.stack(columns, axis=1)))
+        for start in range(0, len(request.at), _BLOCK):
+            at = request.at.iloc[start : start + _BLOCK]
+            history = request.history.select(at["subject"].unique())
+            table, columns = self.raw.quantiles(history, at, special.ndtr(_SCORES)), []
+            for scale in self.encoding.markers:
+                values = table.loc[table["marker"] == scale.marker.name, "value"].to_numpy()
+                columns.append(((values - scale.centre) / scale.scale).reshape(len(at), -1))
+            yield start + np.arange(len(at)), _Tabulated(np.sort(np.stack(columns, axis=1)))
 
 
 class _Tabulated(Forecaster):
     """Distributions known by their ``[row, marker, score]`` quantiles."""
+
+    smooth = False
 
     def __init__(self, quantiles: Array) -> None:
         self._quantiles, self.shape = quantiles, (len(quantiles), quantiles.shape[1])

@@ -1,5 +1,8 @@
 """The sampling covariance of the global parameters."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy import linalg
 
@@ -17,6 +20,7 @@ _SLACK = 0.01
 _SUSPECT = 0.5  # of the prior's curvature: anything lower is measured again, from the objective
 _VAGUE = 3.0  # for a fit with no prior, the standard deviation that sets that scale instead
 _FLAT = 0.02  # nats: the least by which the objective must bend there, to count
+_CLEAR = 1.0  # the same, for a bend that is statistically plain: one standard error each way
 
 
 def covariance(
@@ -39,7 +43,7 @@ def covariance(
     Entries marked in ``held`` do not vary. Those along which the objective is flat are NaN.
 
     Raises:
-        DataError: If the objective curves upwards in some direction.
+        DataError: If the objective curves plainly upwards in some direction.
     """
     scores, kept = centre.scores.astype(float), np.flatnonzero(~held[prior.free])
     # Each column is a move of about one standard error, so that all differences are equally exact.
@@ -53,8 +57,8 @@ def covariance(
         moved = objective.evaluate(theta + size * move, centre.state, slack)
         return np.asarray(moved.scores.sum(axis=0, dtype=float))
 
-    def height_at(step: Array) -> float:
-        there, result = prior.moved(theta, step), centre
+    def height_at(step: Array, size: float) -> float:
+        there, result = prior.moved(theta, size * step), centre
         for _ in range(5):
             result = objective.evaluate(there, result.state, 1e-6)
         return float(result.values.sum(dtype=float) + with_prior * prior.log_density(there))
@@ -70,18 +74,9 @@ def covariance(
     values += with_prior
     # The errors of all those differences add up in the lowest curvatures, and can change a sign.
     suspects = np.flatnonzero(values < _SUSPECT)
-    top = height_at(0 * steps[:, 0]) if len(suspects) else np.nan
+    top = height_at(steps[:, 0], 0) if len(suspects) else np.nan
     for index in suspects:
-        for size in (0.5 / np.sqrt(max(abs(values[index]), 1)), 0.5):
-            bend = sum(top - height_at(steps @ axes[:, index] * way) for way in (size, -size))
-            if abs(bend) > _FLAT:
-                break
-        if bend < -_FLAT:
-            raise DataError(
-                "The fit is at a saddle of its objective, not at a peak, so it has no intervals. "
-                "Fit again with restarts=5, or fit a simpler model."
-            )
-        values[index] = bend / size**2 if bend > _FLAT else np.inf
+        values[index] = _curvature(partial(height_at, steps @ axes[:, index]), top, values[index])
 
     spread = (scores - scores.mean(axis=0)) @ moves
     pull = prior.gradient(theta) @ steps
@@ -91,3 +86,22 @@ def covariance(
     # An entry is unknown if a flat direction moves it more than all the others do together.
     unknown = ((moves @ axes[:, np.isinf(values)]) ** 2).sum(axis=1) > result.diagonal()
     return np.where(unknown[:, None] | unknown, np.nan, result)
+
+
+def _curvature(height: Callable[[float], float], top: float, guess: float) -> float:
+    """Return the curvature along a line, from the objective's height at ever longer distances.
+
+    It is infinite where the line is flat, so that it adds nothing to other entries' variances.
+    """
+    size, enough = 0.5 / np.sqrt(max(abs(guess), 1)), _FLAT
+    while size <= 2:
+        bend = 2 * top - height(size) - height(-size)
+        if bend < -_CLEAR:
+            raise DataError(
+                "The fit is at a saddle of its objective, not at a peak, so it has no intervals. "
+                "Fit again with restarts=5, or fit a simpler model."
+            )
+        if bend > max(enough, _FLAT * (size / 0.5) ** 2):
+            return float(bend / size**2)
+        size, enough = 2 * size, _CLEAR if bend < 0 else enough  # look past a shallow dip
+    return np.inf

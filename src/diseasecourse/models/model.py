@@ -32,9 +32,12 @@ class Model(ABC, Generic[FitType]):
     Args:
         curve: The shape of each marker's change. By default it is the logistic.
         family: The distribution of continuous measurements: one for all, or a mapping from some
-            markers' names to theirs. By default it is the model's own.
+            markers' names to theirs. It takes the place of the model's own, and so of MEFF's
+            ``continuous``, and the extended model's ``robust_noise``, ``bounded`` and first-visit
+            effect.
         hazard: If the cohort has ``end`` and ``event``, the markers' levels drive a hazard of
-            that event, and forecasts are for subjects who have not yet had it.
+            that event, and forecasts are for subjects who have not yet had it. In MEFF it
+            follows the course that the factors give, whether or not a marker is resilient.
     """
 
     _: KW_ONLY

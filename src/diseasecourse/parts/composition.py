@@ -19,6 +19,7 @@ from diseasecourse.parts.levels import Level
 from diseasecourse.parts.likelihood import Likelihood
 from diseasecourse.parts.part import MARKER, Parameter, Part
 from diseasecourse.parts.populations import Population
+from diseasecourse.parts.probe import probe
 from diseasecourse.parts.resilience import Resilience
 
 
@@ -39,6 +40,9 @@ class Composition:
     resilience: Resilience | None = None
     events: Hazard | None = None
 
+    def __post_init__(self) -> None:
+        self._identity  # noqa: B018 - declares the parameters now, and not inside a compiled function
+
     @cached_property
     def families(self) -> list[Family]:
         """The different families."""
@@ -47,7 +51,7 @@ class Composition:
     @cached_property
     def family(self) -> Array:
         """Each marker's index in :attr:`families`."""
-        keys = [(type(one), repr(vars(one))) for one in self.by_marker]
+        keys = [(type(one), repr(vars(one)), one.is_plain or id(one)) for one in self.by_marker]
         return np.array([list(dict.fromkeys(keys)).index(key) for key in keys])
 
     @cached_property
@@ -133,7 +137,9 @@ class Composition:
     @cached_property
     def _identity(self) -> tuple:
         parts = (part.identity() for part, _ in self._parts())
-        return self.n_covariates, tuple(self.family), *parts
+        # A user's part may read more than its settings, so what it computes counts too.
+        computed = np.array(probe(self, self.layout.flatten({}, default=0.3))).tobytes()
+        return self.n_covariates, tuple(self.family), computed, *parts
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Composition) and self._identity == other._identity

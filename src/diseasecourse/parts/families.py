@@ -95,7 +95,7 @@ class Mixture(Gaussian):
         return super().distribution(course._replace(level=course.healthy), **parameters)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Skewed(Family):
     """The extended model's noise.
 

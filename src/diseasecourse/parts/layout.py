@@ -35,7 +35,10 @@ class Layout:
             first = self._first.setdefault(one.name, one)
             alike = (first.axes, first.bijector) == (one.axes, one.bijector)
             if not alike or np.any(taken.get(one.name, False) & one.where):
-                raise one.refusal("another part of the model has that name; choose another")
+                raise one.refusal(
+                    "another part has that name; choose another, or if they are families of "
+                    "different markers, give it axes=['marker']"
+                )
             taken[one.name] = taken.get(one.name, False) | one.where
         self.shapes = {
             name: tuple(len(axes[axis]) for axis in one.axes) for name, one in self._first.items()

@@ -51,7 +51,8 @@ class Parameter:
 
     Args:
         name: The argument by which the part receives it.
-        axes: ``["marker"]`` for a value a marker, or ``[]`` for one value in all.
+        axes: ``["marker"]`` for a value a marker, or ``[]`` for one value in all. Markers are in
+            order of name, which matters if ``prior`` or ``start`` differs between them.
         prior: A TFP distribution of single numbers, such as ``tfd.LogNormal(0.0, 1.0)``. Without
             one, the parameter is a constant that stays at ``start``.
         bijector: Maps the real line to the parameter's range. The estimate is the posterior mode on
@@ -125,6 +126,11 @@ class Part:
     def built_in(self) -> bool:
         """Whether this package defines it."""
         return type(self).__module__.startswith("diseasecourse.parts.")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether :meth:`described` holds all its attributes."""
+        return len(self.described()["settings"]) == len(vars(self))
 
     def described(self) -> dict[str, Any]:
         """Return its class's name, and those of the class's arguments that JSON can hold."""
