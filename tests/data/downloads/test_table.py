@@ -36,11 +36,6 @@ SAVED_AGAIN = {
     "a title": "My export, March\n\n" + CLEAN,
     "empty rows": CLEAN.replace("a\n", "a\n\n,,,,,,,,\n  \n,,\n"),
     "a note over two lines": CLEAN.replace(",a\n", ',"a,\n""b"""\n'),
-    "stray quotation marks in a note": CLEAN.replace(",a\n", ',"a \\"b\\" c"\n'),
-    "a title that is the key's name": "RID\n" + CLEAN,
-    "a title with a stray quotation mark": '"My export\n' + CLEAN,
-    "a row of other separators": CLEAN + ";;;\n",
-    "a footnote": CLEAN + "Source: the study\n",
     "identifiers as floats": CLEAN.replace("\n7,", "\n7.0,"),
     "full-width digits": CLEAN.replace("7", "７"),
     "day first": dated("04/03/2010", "25/03/2011"),
@@ -74,7 +69,6 @@ def test_another_encoding_in_an_unread_column_is_harmless(read):
         (CLEAN[:-10], "a row of 6 cells under a header of 9"),
         (CLEAN.replace("6.33", "6,33"), "a row of 10 cells"),
         (CLEAN.replace(",a\n", ',"a\n'), "quotation mark"),
-        (CLEAN.replace("70.5", "70,5").replace("a\n", "\n").replace("b\n", "\n"), "10 cells"),
         (CLEAN.replace("NOTE", "mmse"), "two columns named MMSE"),
         (CLEAN.replace("RID", "PATNO"), "no column RID"),
         (CLEAN.splitlines()[0], "ends within its header"),
@@ -87,11 +81,6 @@ def test_what_cannot_be_read_safely_names_its_cause(read, text, message):
         read(text)
 
 
-def test_another_encoding_in_a_column_that_is_read_is_refused(read):
-    with pytest.raises(dc.DataError, match="not UTF-8"):
-        read(CLEAN.replace("CN", "Démence"), "cp1252")
-
-
 def test_utf16_is_refused(read):
     with pytest.raises(dc.DataError, match="not UTF-8"):
         read(CLEAN, "utf-16")
@@ -102,10 +91,6 @@ def test_a_whole_column_of_strange_values_is_refused_not_emptied(read, cells, co
     rows = "".join(f"{rid},bl,2010-03-04,70,{cells},6,0,\n" for rid in range(10, 20))
     with pytest.raises(dc.DataError, match=f"10 of 12 values of {column}"):
         read(CLEAN + rows)
-
-
-def test_a_doubtful_word_for_missing_is_counted(read, counted):
-    assert counted(read(CLEAN.replace(",29,", ",?,")), "MMSE is not a number") == 1
 
 
 def test_the_account_quotes_no_identifier_date_or_path(read, tmp_path, counted):

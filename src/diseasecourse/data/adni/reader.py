@@ -11,15 +11,15 @@ from diseasecourse.data.adni.courses import courses
 from diseasecourse.data.adni.merged import read_merged
 from diseasecourse.data.adni.raw import marker_tables, one_freesurfer_version, read_raw
 from diseasecourse.data.adni.rows import forget_wrong_dates
-from diseasecourse.data.downloads.finding import Download
-from diseasecourse.data.downloads.layout import Codes, Columns, Files
+from diseasecourse.data.downloads.finding import Download, existing
+from diseasecourse.data.downloads.layout import Codes, Columns, Files, Layout
 from diseasecourse.data.downloads.visits import (
     KEY,
     Date,
     align,
     combine,
+    keep_subjects,
     parse_cutoff,
-    to_cohort,
     up_to,
 )
 from diseasecourse.errors import DataError
@@ -69,12 +69,15 @@ def read_adni(
     Raises:
         DataError: If a required table or column is absent, or a file cannot be read safely.
     """
-    download, last_day = Download(path, "ADNI", files, columns, codes), parse_cutoff(cutoff)
-    path, layout, ledger = download.folder, download.layout, download.ledger
+    path, layout, last_day = existing(path, "ADNI"), Layout.of("ADNI"), parse_cutoff(cutoff)
+    layout.override_from(path if path.is_dir() else path.parent)
+    layout.override(files, columns, codes)
     kept_phases = None if phases is None else layout.choose("phase", phases, "phases")
     kept_cohorts = None if cohorts is None else layout.choose("diagnosis", cohorts, "cohorts")
     if path.is_file():
         layout.chosen_files = {"ADNIMERGE": path}
+    download = Download(path, layout)
+    ledger = download.ledger
 
     subjects, rows = read_merged(download) if _use_merged(download) else read_raw(download)
     ledger.note("subjects", "read", "rows", len(subjects))
@@ -95,14 +98,21 @@ def read_adni(
     subjects = subjects.assign(
         course=courses(subjects["baseline_diagnosis"], visits[~(visits["years"] < 0)])
     )
-    cohort = to_cohort(
-        subjects,
-        visits.reindex(columns=visits.columns.union([*_VISIT_NOTES, *_VOLUMES])),
-        [marker for marker in MARKERS if marker.name in visits],
-        download,
-        covariates=[name for name in COVARIATES if name in subjects],
+    markers = [marker for marker in MARKERS if marker.name in visits]
+    unmeasured = visits[[marker.name for marker in markers]].isna().all(axis=1)
+    visits = ledger.drop(visits, unmeasured, "visits with no marker measured", "visits")
+    frame = keep_subjects(subjects, visits, download)
+
+    cohort = Cohort.from_frame(
+        frame.reindex(columns=frame.columns.union([*_VISIT_NOTES, *_VOLUMES])),
+        subject="subject",
+        age="age",
+        markers=markers,
+        covariates=[name for name in COVARIATES if name in frame],
         subject_annotations=["baseline_diagnosis", "course"],
         visit_annotations=[*_VISIT_NOTES, *_VOLUMES],
+        source="ADNI",
+        account=ledger.account(),
     )
     notes = cohort.subjects.rename(columns={"baseline_diagnosis": "diagnosis"})
     return replace(cohort, _subject_notes=notes)

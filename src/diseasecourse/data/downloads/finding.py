@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from diseasecourse.data.downloads.layout import OVERRIDES_FILE, Codes, Columns, Files, Layout, plain
+from diseasecourse.data.downloads.layout import OVERRIDES_FILE, Layout, plain
 from diseasecourse.data.downloads.ledger import Ledger
 from diseasecourse.data.downloads.table import Table
 from diseasecourse.errors import DataError
@@ -37,20 +37,8 @@ def _parse(path: Path) -> tuple[str, pd.Timestamp, pd.Timestamp]:
 class Download:
     """A study's files, in a folder or its subfolders, and the ledger of reading them."""
 
-    def __init__(
-        self,
-        path: str | Path,
-        study: str,
-        files: Files | None,
-        columns: Columns | None,
-        codes: Codes | None,
-    ) -> None:
-        self.folder = folder = Path(path).expanduser().absolute()
-        if not str(path).strip() or not folder.exists():
-            raise DataError(f"There is no file or folder {str(path)!r}; give the {study} download.")
-        self.layout, self.ledger = Layout.of(study), Ledger()
-        self.layout.override_from(folder if folder.is_dir() else folder.parent)
-        self.layout.override(files, columns, codes)
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self.folder, self.layout, self.ledger = folder, layout, Ledger()
         self.paths: list[Path] = []
         for parent, subfolders, names in os.walk(folder):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__")))
@@ -118,3 +106,11 @@ class Download:
             what = f"competing files left unread in favour of {name}{when}"
             self.ledger.note(table, "notice", what, len(others))
         return best
+
+
+def existing(path: str | Path, study: str) -> Path:
+    """Return the path of a download, refusing one that is not there."""
+    resolved = Path(path).expanduser()
+    if not str(path).strip() or not resolved.exists():
+        raise DataError(f"There is no file or folder {str(path)!r}; give the {study} download.")
+    return resolved.absolute()

@@ -21,12 +21,9 @@ Codes = Mapping[str, Mapping[Any, Any]]
 
 
 def plain(name: object) -> str:
-    """Return a name or code without case or punctuation. Numbers keep theirs, but 1.0 is 1.
-
-    Null characters stay, so that UTF-16 text does not pass for a known name.
-    """
+    """Return a name or code without case or punctuation. Numbers keep theirs, but 1.0 is 1."""
     text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(name).strip().casefold())
-    return re.sub(r"[^\w\0]|_", "", text) if re.search("[a-z]", text) else text
+    return re.sub(r"[\W_]", "", text) if re.search("[a-z]", text) else text
 
 
 def packaged_text(study: str) -> str:

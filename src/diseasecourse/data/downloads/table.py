@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,10 @@ import pandas as pd
 from diseasecourse.data.dates import DateReadings
 from diseasecourse.data.downloads.layout import OVERRIDES_FILE, Layout, plain
 from diseasecourse.data.downloads.ledger import Ledger
-from diseasecourse.data.spreadsheet import words
-from diseasecourse.data.spreadsheet.delimited import read_delimited
-from diseasecourse.data.spreadsheet.grid import Request
-from diseasecourse.errors import DataError, about, suggest
-from diseasecourse.limits import check_bytes
+from diseasecourse.data.downloads.text import read_columns, read_header
+from diseasecourse.errors import DataError, suggest
 
-_BLANK = words.BLANK | {"none", "-"}
-_REMEDY = "Use the study's CSV file, or save as CSV UTF-8."
+_BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
 _PUBLISHABLE = re.compile(r"\d{1,3}|[A-Za-z][A-Za-z ]{0,23}\d?")  # a code: no date or identifier
 
 
@@ -33,29 +29,27 @@ class Table:
     def __init__(self, name: str, path: Path, layout: Layout, ledger: Ledger) -> None:
         self.name, self.path, self.layout, self.ledger = name, path, layout, ledger
         self.spec = layout.tables[name]
-        key = Request(layout.spellings(name, layout.subject), None)
-        with about(path):
-            check_bytes(path.stat().st_size, "It is")
-            try:
-                found, self._separator = read_delimited(path, key, self._locate, export=True)
-            except UnicodeError:
-                raise DataError(f"It is not UTF-8 text. {_REMEDY}") from None
-        self._columns = {column.name: column for column in found}
+        self._header = read_header(path, layout.spellings(name, layout.subject))
+        self._positions = self._locate()
         self.require(layout.subject)
         for table, column in layout.chosen_columns:
             if table == name:
                 self.require(column)
-        empty = pd.Series(np.all([column.among({""})[column.codes] for column in found], axis=0))
-        self.subjects = pd.Series(np.nan, empty.index)  # each remaining row's, once they are read
-        ledger.note(name, "read", "rows", len(empty))
-        self.drop(empty, "empty rows")
+        self._cells = read_columns(path, self._header, self._positions)
+        ledger.note(name, "read", "rows", len(self._cells))
+        self.drop((self._cells == "").all(axis=1), "empty rows")
         ids = self._convert(layout.subject, self._whole_numbers, "not a whole number", quote=False)
+        self._cells = self._cells.assign(_subject=ids)
         self.drop(ids.isna(), f"rows with no {layout.subject}")
-        self.subjects = ids.dropna().astype("int64")
+
+    @property
+    def subjects(self) -> pd.Series:
+        """Each row's subject."""
+        return self._cells["_subject"].astype("int64")
 
     def has(self, *columns: str) -> bool:
         """Return whether all these columns are there."""
-        return all(column in self._columns for column in columns)
+        return all(column in self._positions for column in columns)
 
     def require(self, *alternatives: str) -> None:
         """Refuse the table unless it has one of these columns."""
@@ -64,7 +58,7 @@ class Table:
         tried = [s for column in alternatives for s in self.layout.spellings(self.name, column)]
         raise DataError(
             f"{self.path} has no column {' or '.join(tried)}. "
-            f"{suggest(tried[0], self._header)} If it was renamed, pass columns="
+            f"{suggest(tried[0], self._header.names)} If it was renamed, pass columns="
             f"{{{self.name!r}: {{{alternatives[0]!r}: ...}}}} or say so in {OVERRIDES_FILE}."
         )
 
@@ -76,8 +70,7 @@ class Table:
 
     def drop(self, unwanted: pd.Series, why: str) -> None:
         """Exclude rows."""
-        unwanted = unwanted[self.subjects.index]
-        self.subjects = self.ledger.drop(self.subjects, unwanted, why, self.name)
+        self._cells = self.ledger.drop(self._cells, unwanted[self._cells.index], why, self.name)
 
     def by_subject(self, **facts: pd.Series) -> pd.DataFrame:
         """Return each subject's first value of each fact, and exclude their later rows."""
@@ -113,7 +106,7 @@ class Table:
 
     def dates(self, *columns: str) -> pd.Series:
         """Return each row's date from the first of these columns that gives one."""
-        dates = pd.Series(pd.NaT, index=self.subjects.index, dtype="datetime64[ns]")
+        dates = pd.Series(pd.NaT, index=self._cells.index, dtype="datetime64[ns]")
         for column in filter(self.has, columns):
             read = partial(self._as_dates, column=column)
             given = self._convert(column, read, "not a date with a four-digit year", quote=False)
@@ -146,7 +139,7 @@ class Table:
 
     def as_numbers(self, text: pd.Series, column: str) -> pd.Series:
         """Return text as finite numbers, refusing digits grouped in a way that could mislead."""
-        if self._separator == ";":
+        if self._header.delimiter == ";":
             text = text.str.replace(r"^(-?\d*),(\d+)$", r"\1.\2", regex=True)
         values = pd.to_numeric(text, errors="coerce").astype(float)
         grouped = text[values.isna()].str.fullmatch(r"-?\d+(?:[,.'’\s]\d+)+")
@@ -188,10 +181,11 @@ class Table:
     ) -> pd.Series:
         """Parse each distinct cell once. Given a complaint, count the cells that fail."""
         if not self.has(column):
-            return pd.Series(np.nan, index=self.subjects.index)
-        cells = self._columns[column]
-        codes = cells.codes[self.subjects.index]
-        distinct = pd.Series(cells.texts.to_pylist(), dtype=object).str.normalize("NFKC")
+            return pd.Series(np.nan, index=self._cells.index)
+        cells = self._cells[column].cat
+        codes = cells.codes.to_numpy()
+        distinct = pd.Series(cells.categories, dtype=object).str.normalize("NFKC")
+        distinct = distinct.str.replace("−", "-")
         counts = pd.Series(np.bincount(codes, minlength=len(distinct)))
         absent = [f"{code}{tail}" for code in self.layout.missing for tail in ("", ".0", ",0")]
         given = distinct[(counts > 0) & ~distinct.str.lower().isin([*_BLANK, *absent])]
@@ -206,7 +200,7 @@ class Table:
                 shown = quote and rank < 10 and _PUBLISHABLE.fullmatch(failed[at])
                 what = f"{column} {failed[at]!r}" if shown else column
                 self.ledger.note(self.name, "unrecognised", f"{what} is {complaint}", counts[at])
-        return values.reindex(codes).set_axis(self.subjects.index)
+        return values.reindex(codes).set_axis(self._cells.index)
 
     def _refuse_if_typical(self, column: str, bad: pd.Series, total: int, complaint: str) -> None:
         """A few bad cells are slips. A column of them has changed its codes, units or format."""
@@ -217,22 +211,16 @@ class Table:
                 "spreadsheet; if the study changed the column, override columns or codes."
             )
 
-    def _locate(self, header: Sequence[str]) -> dict[str, int]:
-        self._header = [name.strip() for name in header]
+    def _locate(self) -> dict[str, int]:
         by_name: dict[str, list[int]] = {}
-        for position, name in enumerate(header):
+        for position, name in enumerate(self._header.names):
             by_name.setdefault(plain(name), []).append(position)
         positions = {}
         for column in self.layout.columns(self.name):
             spellings = map(plain, self.layout.spellings(self.name, column))
             found = next((by_name[name] for name in spellings if name in by_name), [])
             if len(found) > 1:
-                raise DataError(f"It has two columns named {column}; remove one.")
+                raise DataError(f"{self.path} has two columns named {column}; remove one.")
             if found:
                 positions[column] = found[0]
-        if not positions:
-            raise DataError(
-                f"It has no column {self.layout.subject}, nor any other of {self.name}, so it is "
-                f"another table or is not UTF-8 text. {_REMEDY}"
-            )
         return positions

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.data.dates import DAYS_A_YEAR, YEAR
 from diseasecourse.data.downloads.finding import Download
 from diseasecourse.data.downloads.ledger import Ledger
@@ -112,17 +111,9 @@ def combine(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     return visits
 
 
-def to_cohort(
-    subjects: pd.DataFrame,
-    visits: pd.DataFrame,
-    markers: Sequence[Marker],
-    download: Download,
-    **roles: Any,
-) -> Cohort:
-    """Return the cohort of the measured visits. ``roles`` are arguments of ``from_frame``."""
+def keep_subjects(subjects: pd.DataFrame, visits: pd.DataFrame, download: Download) -> pd.DataFrame:
+    """Return the visits with their subjects' facts, refusing a read that kept nothing."""
     ledger = download.ledger
-    unmeasured = visits[[marker.name for marker in markers]].isna().all(axis=1)
-    visits = ledger.drop(visits, unmeasured, "visits with no marker measured", "visits")
     unseen = ~subjects.index.to_series().isin(visits["subject"])
     subjects = ledger.drop(subjects, unseen, "subjects with no visit left", "subjects")
     if subjects.empty:
@@ -130,12 +121,4 @@ def to_cohort(
             f"No {download.layout.study} visit is left from {download.folder}. "
             f"Lost: {ledger.losses()}. Check the files and any restrictions."
         )
-    return Cohort.from_frame(
-        visits.join(subjects, on="subject"),
-        subject="subject",
-        age="age",
-        markers=markers,
-        source=download.layout.study,
-        account=ledger.account(),
-        **roles,
-    )
+    return visits.join(subjects, on="subject")

@@ -8,17 +8,17 @@ from typing import Literal
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.data.downloads.finding import Download
-from diseasecourse.data.downloads.layout import Codes, Columns, Files, plain
+from diseasecourse.data.downloads.finding import Download, existing
+from diseasecourse.data.downloads.layout import Codes, Columns, Files, Layout, plain
 from diseasecourse.data.downloads.table import Table
 from diseasecourse.data.downloads.visits import (
     KEY,
     Date,
     align,
     combine,
+    keep_subjects,
     parse_cutoff,
     stack,
-    to_cohort,
     up_to,
     with_ages,
 )
@@ -64,8 +64,11 @@ def read_ppmi(
     Raises:
         DataError: If a required table or column is absent, or a file cannot be read safely.
     """
-    download, last_day = Download(folder, "PPMI", files, columns, codes), parse_cutoff(cutoff)
-    groups = None if cohorts is None else download.layout.choose("group", cohorts, "cohorts")
+    folder, layout, last_day = existing(folder, "PPMI"), Layout.of("PPMI"), parse_cutoff(cutoff)
+    layout.override_from(folder)
+    layout.override(files, columns, codes)
+    groups = None if cohorts is None else layout.choose("group", cohorts, "cohorts")
+    download = Download(folder, layout)
     _check_kind(download)
     ledger = download.ledger
 
@@ -85,15 +88,20 @@ def read_ppmi(
         rem_score=by_subject["rem_score"].first(),
     )
     subjects = subjects.join(medication(download, subjects, visits, last_day))
-    years = visits["age"] - visits["subject"].map(subjects["baseline_age"])
-    return to_cohort(
-        subjects,
-        visits.drop(columns="rem_score").assign(years=years),
-        markers,
-        download,
+    unmeasured = visits[[marker.name for marker in markers]].isna().all(axis=1)
+    visits = ledger.drop(visits, unmeasured, "visits with no marker measured", "visits")
+    frame = keep_subjects(subjects, visits.drop(columns="rem_score"), download)
+
+    return Cohort.from_frame(
+        frame.assign(years=frame["age"] - frame["baseline_age"]),
+        subject="subject",
+        age="age",
+        markers=markers,
         covariates=["male"],
         subject_annotations=["group", "years_to_medication", "medicated", "rem_score"],
         visit_annotations=_VISIT_NOTES,
+        source="PPMI",
+        account=ledger.account(),
     )
 
 
@@ -122,11 +130,15 @@ def _read_instruments(
     readers["CSF"] = partial(spinal_fluid, tau_worsens=tau_worsens)
     readers["DaTscan"] = instruments.datscan
     readers["REM sleep"] = instruments.rem_sleep
-    results = []
-    for name, read in readers.items():
-        cost = f"{name} marker" if name in specs else f"{name} score"
-        if table := download.read_optional(name, cost):
-            results.append(read(table))
+    results = [
+        read(table)
+        for name, read in readers.items()
+        if (
+            table := download.read_optional(
+                name, f"{name} {'marker' if name in specs else 'score'}"
+            )
+        )
+    ]
     return stack([rows for rows, _ in results]), [m for _, markers in results for m in markers]
 
 

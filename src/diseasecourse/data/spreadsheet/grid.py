@@ -37,34 +37,6 @@ class Request:
     names: Sequence[str]
     subject: str | None
 
-    def locate(self, header: Sequence[Any]) -> dict[str, int]:
-        """Return each wanted column's position. Case, spaces and underscores need not match."""
-        names = [tidy(as_text(cell)) for cell in header]
-        wanted = list(self.names) or [name for name in names if name]
-        exact: dict[str, list[int]] = {}
-        loose: dict[str, list[int]] = {}
-        claimed = {tidy(name) for name in wanted}
-        for position, name in enumerate(names):
-            exact.setdefault(name, []).append(position)
-            if name not in claimed:
-                loose.setdefault(_loose(name), []).append(position)
-        found = {name: exact.get(tidy(name)) or loose.get(_loose(name), []) for name in wanted}
-        if absent := [name for name in wanted if not found[name]]:
-            error = AbsentColumns(
-                f"There is no column {absent[0]!r}. {suggest(absent[0], filter(None, names))}"
-            )
-            used = {position for matches in found.values() for position in matches}
-            error.names = absent
-            error.spare = [n for i, n in enumerate(names) if n and i not in used]
-            raise error
-        for name, matches in found.items():
-            if len(matches) > 1:
-                first, second = (position + 1 for position in matches[:2])
-                raise DataError(
-                    f"Column {name!r} appears twice, as columns {first} and {second}; rename one."
-                )
-        return {name: matches[0] for name, matches in found.items()}
-
 
 @dataclass(frozen=True, order=True)
 class Header:
@@ -86,9 +58,37 @@ def find_header(head: Sequence[Sequence[Any]], request: Request) -> Header | Non
         found = len(wanted.intersection(_loose(as_text(cell)) for cell in row)) if wanted else 0
         aligned = len(row) > 1 and abs(len(row) - len(below)) <= 1
         candidates.append(Header(found, aligned, len(set(words)), -position))
-        if wanted and found == len(wanted) and len(row) > 1:
+        if wanted and found == len(wanted):
             break
     return max(candidates, default=None)
+
+
+def locate(header: Sequence[Any], request: Request) -> dict[str, int]:
+    """Return each wanted column's position. Letter case, spaces and underscores need not match."""
+    names = [tidy(as_text(cell)) for cell in header]
+    wanted = list(request.names) or [name for name in names if name]
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    claimed = {tidy(name) for name in wanted}
+    for position, name in enumerate(names):
+        exact.setdefault(name, []).append(position)
+        if name not in claimed:
+            loose.setdefault(_loose(name), []).append(position)
+    found = {name: exact.get(tidy(name)) or loose.get(_loose(name), []) for name in wanted}
+    if absent := [name for name in wanted if not found[name]]:
+        error = AbsentColumns(
+            f"There is no column {absent[0]!r}. {suggest(absent[0], filter(None, names))}"
+        )
+        used = {position for matches in found.values() for position in matches}
+        error.names, error.spare = absent, [n for i, n in enumerate(names) if n and i not in used]
+        raise error
+    for name, matches in found.items():
+        if len(matches) > 1:
+            first, second = (position + 1 for position in matches[:2])
+            raise DataError(
+                f"Column {name!r} appears twice, as columns {first} and {second}; rename one."
+            )
+    return {name: matches[0] for name, matches in found.items()}
 
 
 def collect(
@@ -103,8 +103,7 @@ def collect(
         typed: Whether cells may be numbers and dates, and not only text.
     """
     places, width = list(positions.values()), len(positions)
-    texts, stored = [pa.array([], pa.large_string())], [np.empty(0, bool)]
-    numbers = [np.empty(0, int)]
+    texts, stored, numbers = [pa.array([], pa.large_string())], [np.empty(0, bool)], []
     subjects: set[Any] = set()
     for batch, cells in _batches(iter(rows), places):
         numbers.append(np.array(batch))
@@ -115,8 +114,13 @@ def collect(
         if request.subject is not None:
             subjects.update(map(str.strip, cells[list(positions).index(request.subject) :: width]))
             check_subjects(len(subjects) - ("" in subjects))
-    flat = pa.concat_arrays(texts)
-    is_typed, row_numbers = np.concatenate(stored), np.concatenate(numbers)
+    if not numbers:
+        raise DataError("There are no rows of data below the header.")
+    flat, is_typed, row_numbers = (
+        pa.concat_arrays(texts),
+        np.concatenate(stored),
+        np.concatenate(numbers),
+    )
     del texts
     return [
         Column.of(name, flat[i::width], is_typed[i::width] if typed else False, row_numbers)

@@ -18,7 +18,7 @@ def read_parquet(path: Path, request: grid.Request) -> list[Column]:
     try:
         with pq.ParquetFile(path) as file:
             names, n_rows = file.schema_arrow.names, file.metadata.num_rows
-            positions = request.locate(names)
+            positions = grid.locate(names, request)
             if n_rows * len(positions) > grid.MAX_CELLS:
                 raise DataError(f"It is past the limit of {grid.MAX_CELLS:,} cells; use a sample.")
             rows, columns = np.arange(n_rows) + 1, []

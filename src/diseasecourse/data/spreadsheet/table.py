@@ -109,13 +109,7 @@ def _read(
         "a".encode(encoding)
     except LookupError:
         raise DataError(f"There is no encoding {encoding!r}; try 'cp1252' or 'utf-16'.") from None
-    try:
-        columns, separator = read_delimited(path, request, request.locate, encoding)
-    except UnicodeError:
-        raise DataError(
-            f"It is not {encoding.removesuffix('-sig').upper()} text. Save it as CSV UTF-8, or "
-            "set the option encoding to its own, such as 'cp1252' (Windows) or 'utf-16'."
-        ) from None
+    columns, separator = read_delimited(path, request, encoding)
     return columns, "." if separator == "," else None
 
 

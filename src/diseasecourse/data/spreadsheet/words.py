@@ -7,9 +7,9 @@ import pandas as pd
 
 from diseasecourse.data.spreadsheet.column import Column
 
-BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "."}  # missing in a study's download too
 ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
-MISSING = BLANK | ERRORS | {"n.a.", "<na>", "nat", r"\n", "?", "missing"}
+MISSING = ERRORS | {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", r"\n", ".", "?"}
+MISSING |= {"missing"}
 # These can be categories: "none" of a treatment, or "-" for a negative test.
 NOT_A_NUMBER = {"none", "-", "--", "---", "–", "—", "nd", "n.d.", "not done", "unknown", "unk"}
 NOT_A_NUMBER |= {"not available", "not applicable", "nk", "..", "-nan"}

@@ -40,7 +40,7 @@ def read_workbook(path: Path, request: grid.Request, sheet: str | int | None) ->
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     above = -header.height
-    positions = request.locate(rows[above])
+    positions = grid.locate(rows[above], request)
     return grid.collect(enumerate(rows[above + 1 :], above + 2), positions, request, typed=True)
 
 
