@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import warnings
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +12,8 @@ from diseasecourse.errors import ConvergenceWarning, DataError
 # TensorFlow reads these once, when it is imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# In a notebook without widgets, libraries that import tqdm.auto would announce the lack.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 __version__ = version("diseasecourse")
 
