@@ -52,7 +52,7 @@ class Fit(Forecasting):
     year, and markers in their own units. Scoring ignores a cohort's ``end`` and ``event``.
 
     Attributes:
-        model: The model that was fitted.
+        model (~diseasecourse.models.model.Model): The model that was fitted.
         method: ``"quadrature"`` or ``"monte_carlo"``.
         refined: Whether it goes beyond the Gaussian surrogate, and scores from the true posterior.
         diagnostics: How the optimisation went.

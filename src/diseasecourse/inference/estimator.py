@@ -106,8 +106,8 @@ class Estimator:
     def covariance(self, theta: Array, panel: Panel, prior: Prior, held: Array) -> Array:
         """Return the sampling covariance of the globals that :meth:`fit` found, with some held."""
         objective: Objective
-        if self._on_grids:  # coarse ones that find the optimum can still misjudge its curvature
-            objective = NestedQuadrature(self.integrand, panel, fine=True).frozen()
+        if self._on_grids:  # grids that find the optimum can still misjudge its curvature
+            objective = NestedQuadrature(self.integrand, panel).for_curvature(theta)
             centre = objective.evaluate(theta, None, 0)
         else:
             objective = self.elbo(panel, resolution=1)

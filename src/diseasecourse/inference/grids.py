@@ -61,7 +61,8 @@ class OnDetail(Layout):
     and standard deviation describe the shelf, and a grid laid by them steps over the peak.
     """
 
-    sizes = (33, 27)
+    def __init__(self, n_outer: int) -> None:
+        self.sizes = (n_outer, 27)
 
     def patterns(self, offset: float = 0.0) -> list[Array]:
         """Return even steps from 0 to 1."""

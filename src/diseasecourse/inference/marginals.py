@@ -33,7 +33,7 @@ class Marginals:
             kinds[one.law, one.bijector, tuple(one.arguments)].append(one)
         self._size, self._batches = size, []
         for (law, bijector, names), group in kinds.items():
-            dtype = (bijector.dtype or tf.float64).as_numpy_dtype
+            dtype = precision_of(bijector).as_numpy_dtype
             arguments = {n: np.hstack([m.arguments[n] for m in group], dtype=dtype) for n in names}
             entries = np.hstack([marginal.entries for marginal in group])
             self._batches.append(Marginal(entries, law, bijector, arguments))
@@ -73,6 +73,16 @@ class Marginals:
 
 
 @cache
+def precision_of(bijector: tfb.Bijector, preferred: tf.DType = tf.float64) -> tf.DType:
+    """Return the preferred type of float, unless the bijector's own numbers have the other."""
+    try:
+        bijector.forward(tf.zeros([], preferred))
+    except (TypeError, ValueError, tf.errors.InvalidArgumentError):
+        return tf.float32 if preferred == tf.float64 else tf.float64
+    return preferred
+
+
+@cache
 def _differentiated(
     law: type, bijector: tfb.Bijector, names: tuple[str, ...]
 ) -> Callable[..., Any]:
@@ -80,7 +90,7 @@ def _differentiated(
         autograph=False, input_signature=[tf.TensorSpec([1 + len(names), None], "float64")]
     )
     def log_density(values: tf.Tensor) -> tf.Tensor:
-        x, *arguments = tf.unstack(tf.cast(values, bijector.dtype or tf.float64))
+        x, *arguments = tf.unstack(tf.cast(values, precision_of(bijector)))
         density = law(**dict(zip(names, arguments, strict=True))).log_prob(bijector.forward(x))
         density += bijector.forward_log_det_jacobian(x, event_ndims=0)
         return tf.stack([density, *tf.gradients(density, x)])

@@ -18,8 +18,8 @@ from diseasecourse.inference.integrand import Integrand, Likelihood
 from diseasecourse.inference.integrator import Evaluation, Nodes, Objective, compiled, nested_sum
 from diseasecourse.inference.panel import Array, Panel
 
-_COARSE, _FINE = OnMoments(), OnDetail()
-_TOO_COARSE = 0.01 / 3  # nats a series
+_COARSE, _FINE, _FINEST = OnMoments(), OnDetail(33), OnDetail(65)
+_TOO_COARSE = 0.002  # root mean square of nats a series: thrice that where peaks are resolved
 _MAX_MOVES = 10
 _MISFIT = 0.35  # the most at which a grid stays where it is
 
@@ -58,10 +58,17 @@ class NestedQuadrature(Objective):
 
     def finer(self, errors: Array) -> Self | None:
         """Return the fine grids, if coarse ones err by enough to move a fit."""
-        wanted = np.abs(errors).mean() > _TOO_COARSE * self.integrand.sizes.n_markers
+        wanted = np.sqrt(np.mean(errors**2)) > _TOO_COARSE * self.integrand.sizes.n_markers
         if wanted and self._layout is _COARSE:
             return type(self)(self.integrand, self.panel, fine=True)
         return None
+
+    def for_curvature(self, theta: Array) -> Self:
+        """Return still grids that are a step finer than those which can find this optimum."""
+        still = type(self)(self.integrand, self.panel, fine=True).frozen()
+        if self.finer(self.errors(theta, self.evaluate(theta, None, 0))):
+            still._layout = _FINEST
+        return still
 
     def frozen(self) -> Self:
         """Return the same with grids that stay where they are."""

@@ -25,7 +25,7 @@ class Course(NamedTuple):
     A *cell* is one measurement, and a *node* is one value of the subject's latents.
     """
 
-    level: Any  #: The value without noise: ``healthy + amplitude * progress``.
+    level: Any  #: The value without noise, which is ``healthy + amplitude * progress``.
     healthy: Any  #: What the value would be without the disease.
     amplitude: Any  #: The whole change that the disease brings.
     progress: Any  #: The share of that change which has happened.

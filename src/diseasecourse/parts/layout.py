@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from diseasecourse.errors import suggest
-from diseasecourse.inference.marginals import Marginal, Marginals
+from diseasecourse.inference.marginals import Marginal, Marginals, precision_of
 from diseasecourse.inference.panel import Array
 from diseasecourse.inference.prior import Prior
 from diseasecourse.parts.part import MARKER, Parameter, Values
@@ -61,7 +61,7 @@ class Layout:
         for (name, shape), part in zip(self.shapes.items(), parts, strict=True):
             bijector = self._first[name].bijector
             free = tf.cast(
-                tf.reshape(part, [copies.shape[0], *shape]), bijector.dtype or tf.float32
+                tf.reshape(part, [copies.shape[0], *shape]), precision_of(bijector, tf.float32)
             )
             setattr(p, name, tf.cast(bijector.forward(free), tf.float32))
         return p
@@ -114,7 +114,7 @@ def unflatten(theta: Array, shapes: Mapping[str, Sequence[int]]) -> dict[str, Ar
 
 
 def _through(bijector: Any, values: Array, inverse: bool = False) -> Array:
-    tensor = tf.cast(tf.constant(values), bijector.dtype or tf.float64)
+    tensor = tf.cast(tf.constant(values), precision_of(bijector))
     return np.asarray((bijector.inverse if inverse else bijector.forward)(tensor), float)
 
 
