@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
+from diseasecourse.report.codes import refuse_codes, stray_codes
 from typer.testing import CliRunner
 
 from diseasecourse import DataError
 from diseasecourse.cli import app
-from diseasecourse.report.codes import refuse_codes, stray_codes
 from diseasecourse.report.plan import make_plan
 from diseasecourse.report.study import StudyFile
 

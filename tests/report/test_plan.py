@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
+from diseasecourse.report.trends import yearly_change
 
 import diseasecourse as dc
 from diseasecourse.report.plan import make_plan
-from diseasecourse.report.trends import yearly_change
 
 SCORE, LOAD = dc.Marker("score", "down"), dc.Marker("load", "up")
 GRADE = dc.Marker("grade", "up", kind="ordinal")

@@ -29,11 +29,23 @@ def identified(frame: pd.DataFrame, subject: str) -> pd.DataFrame:
         raise DataError("The table has no rows of data.")
     if ids.dtype == object:
         ids = ids.astype(str).astype(object)
+        _refuse_two_spellings(subject, ids)
     elif ids.dtype.kind in "fiu" and (ids % 1 == 0).all() and ids.abs().max() < 2**63:
         ids = ids.astype("int64")
     rows = frame.loc[ids.index].copy()
     rows[subject] = ids
     return rows
+
+
+def _refuse_two_spellings(name: str, ids: pd.Series) -> None:
+    """Refuse 7.0 beside "7", which joining two tables leaves, and which would split a subject."""
+    labels = pd.Series(ids.unique())
+    whole = labels.str.extract(r"^(-?\d+)\.0+$")[0]
+    for index in labels.index[whole.isin(labels)]:
+        raise DataError(
+            f"Column {name!r} has both {labels[index]!r} and {whole[index]!r}. If they are one "
+            "subject, write the identifier in one way; if they are two, rename one."
+        )
 
 
 def sorted_subjects(ids: pd.Series) -> pd.Index:

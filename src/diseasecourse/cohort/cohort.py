@@ -3,12 +3,12 @@
 import html
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import assembly, validation
+from diseasecourse.cohort import assembly, censoring, strays, validation
 from diseasecourse.cohort.account import Account
 from diseasecourse.cohort.marker import Marker
 from diseasecourse.errors import DataError, check_count, suggest
@@ -28,13 +28,18 @@ class Cohort:
         source: Where the data came from, for captions.
         synthetic: Whether the data were simulated.
         account: What reading the data kept, dropped and changed.
+        has_ages: False if ``age``, wherever it appears, is only the years since entry.
+        trusted: The columns whose extreme values are real.
     """
 
     markers: tuple[Marker, ...]
     source: str
     synthetic: bool
     account: Account
+    has_ages: bool
+    trusted: frozenset[str]
     _measured: pd.DataFrame  # a row a visit: subject, age, markers
+    _sides: pd.DataFrame  # row for row with it: each marker's censoring
     _covariates: pd.DataFrame  # indexed by subject, like the next two
     _follow_up: pd.DataFrame | None
     _subject_notes: pd.DataFrame
@@ -47,7 +52,8 @@ class Cohort:
         frame: pd.DataFrame,
         *,
         subject: str,
-        age: str,
+        age: str | None = None,
+        elapsed: str | None = None,
         markers: Sequence[Marker],
         covariates: Sequence[str] = (),
         baseline_covariates: Sequence[str] = (),
@@ -55,6 +61,7 @@ class Cohort:
         event: str | None = None,
         subject_annotations: Sequence[str] = (),
         visit_annotations: Sequence[str] = (),
+        trusted: Sequence[str] = (),
         source: str = "your data",
         synthetic: bool = False,
         account: Account | None = None,
@@ -65,9 +72,12 @@ class Cohort:
         measurement enrols that subject without a visit.
 
         Args:
-            frame: The table. Missing cells are NaN, ``None`` or blank.
+            frame: The table. Missing cells are NaN, ``None`` or blank. A marker's cell such as
+                "<15" or ">200" is censored: the value lies somewhere beyond that limit.
             subject: The column of identifiers.
             age: The column of ages at each visit, in years.
+            elapsed: For a cohort with no ages, the column of years since entry. ``end``, and
+                ``age`` in every table, are then years since entry too.
             markers: The measured columns.
             covariates: Columns that are fixed for a subject: numbers, or categories as text.
             baseline_covariates: Covariates that vary; each subject's earliest value is used.
@@ -75,6 +85,9 @@ class Cohort:
             event: The column that is 1 where it ended by death or the like, and 0 otherwise.
             subject_annotations: Columns to keep in :attr:`subjects`; the earliest value is used.
             visit_annotations: Columns to keep in :attr:`visits`.
+            trusted: Columns whose extreme values are real. Without this, an age of 300 is refused,
+                as is a covariate or an ``end`` far from all the others, and a history far outside
+                what a fit was trained on.
             source: Where the data came from, for captions.
             synthetic: Whether the data were simulated.
             account: What a reader has already done to the table.
@@ -82,6 +95,9 @@ class Cohort:
         Raises:
             DataError: If a column is absent, or a value is impossible or contradicts another.
         """
+        if (age is None) == (elapsed is None):
+            raise DataError("Give either age, or for a cohort with no ages, elapsed.")
+        has_ages, age = elapsed is None, cast(str, age if elapsed is None else elapsed)
         markers, baseline = validation.marker_list(markers), validation.names(baseline_covariates)
         fixed = validation.names(covariates)
         fixed += [name for name in baseline if name not in fixed]
@@ -96,6 +112,9 @@ class Cohort:
         outcome = [] if end is None or event is None else [end, event]
         used = [subject, age, *names, *fixed, *outcome, *subject_notes, *visit_notes]
         validation.require_columns(frame, used)
+        trusted = validation.names(trusted)
+        for name in set(trusted) - set(used):
+            raise DataError(f"trusted lists {name!r}, which is not used. {suggest(name, used)}")
 
         account = account or Account().add("visits", "read", "rows", len(frame))
         rows = assembly.identified(frame[list(dict.fromkeys(used))], subject)
@@ -105,18 +124,22 @@ class Cohort:
         rows = rows.loc[ages.index]
         ids = rows[subject].rename("subject")
 
-        values = pd.DataFrame(
-            {m.name: validation.measurements(m, rows[m.name], ids) for m in markers}
-        )
+        if age not in trusted:
+            strays.refuse_impossible_ages(ages, ages, ids)
+
+        values, sides = censoring.read(markers, rows, ids)
         measured = values.notna().any(axis=1)
         validation.refuse_first(measured & ages.isna(), ages, ids, "each measurement needs an age")
         validation.check_names(markers, visit_notes)
-        dated = pd.concat([ids, ages.rename("age"), values, rows[visit_notes]], axis=1)[
-            ages.notna()
-        ]
+        cells = censoring.written(values, sides)  # so that "<15" and 15 disagree
+        dated = pd.concat([ids, ages.rename("age"), cells, rows[visit_notes]], axis=1)[ages.notna()]
         visits = assembly.merge_repeats(dated, names)
         order = np.lexsort((visits["age"], subjects.get_indexer(visits["subject"])))
         visits = visits.iloc[order].reset_index(drop=True)
+        values, sides = censoring.read(markers, visits, visits["subject"])
+        for name, count in (sides != 0).sum().items():
+            what = f"{name} given only as below or above a limit, as censored"
+            account = account.add("visits", "substituted", what, count)
         account = (
             account.add("visits", "excluded", "rows with no age or measurement", ages.isna().sum())
             .add("visits", "excluded", "rows merged into the same visit", len(dated) - len(visits))
@@ -133,13 +156,18 @@ class Cohort:
         if outcome:
             last_age = ages[measured].groupby(ids[measured], sort=False).max().reindex(subjects)
             follow_up = assembly.follow_up(rows[outcome[0]], rows[outcome[1]], ids, last_age)
+            if end not in trusted:
+                strays.refuse_impossible_ends(follow_up["end"].rename(end), ages)
 
         return cls(
             markers=markers,
             source=source,
             synthetic=synthetic,
             account=account,
-            _measured=visits[["subject", "age", *names]],
+            has_ages=has_ages,
+            trusted=frozenset(trusted),
+            _measured=pd.concat([visits[["subject", "age"]], values], axis=1),
+            _sides=sides,
             _covariates=facts,
             _follow_up=follow_up,
             _subject_notes=rows[subject_notes].groupby(ids, sort=False).first().reindex(subjects),
@@ -181,6 +209,14 @@ class Cohort:
     def follow_up(self) -> pd.DataFrame | None:
         """Columns ``end`` and ``event`` indexed by subject, or ``None`` if unknown or hidden."""
         return None if self._follow_up is None else self._follow_up.copy()
+
+    @property
+    def censored(self) -> pd.DataFrame:
+        """Each marker's cells, row for row with :meth:`to_frame`, which holds their limits.
+
+        A cell is −1 if its value lies below that limit, 1 if above, and otherwise 0.
+        """
+        return self._sides[self.marker_names]
 
     @property
     def subjects(self) -> pd.DataFrame:
@@ -258,6 +294,10 @@ class Cohort:
         """Return the cohort without ``end`` and ``event``."""
         return replace(self, _follow_up=None)
 
+    def trusting(self) -> Self:
+        """Return the cohort with every marker and covariate in :attr:`trusted`."""
+        return replace(self, trusted=self.trusted | {*self.marker_names, *self.covariates})
+
     def without_annotations(self) -> Self:
         """Return the cohort with nothing in :attr:`subjects` and :attr:`visits` but their keys."""
         return replace(
@@ -281,6 +321,8 @@ class Cohort:
     def with_values(self, values: pd.DataFrame) -> Self:
         """Return the cohort with some markers' values replaced. NaN hides a measurement.
 
+        A censored cell stays so if its number is unchanged.
+
         Args:
             values: Marker columns, row for row with :meth:`to_frame`.
         """
@@ -288,10 +330,12 @@ class Cohort:
             raise DataError(
                 f"Expected a row for each of {self.n_visits} visits, not {len(values)}."
             )
-        measured, values = self._measured.copy(), values.reset_index(drop=True)
-        for name, column in values.items():
-            measured[name] = validation.measurements(self.marker(name), column, measured["subject"])
-        return replace(self, _measured=measured)
+        markers, values = list(map(self.marker, values)), values.reset_index(drop=True)
+        new, found = censoring.read(markers, values, self._measured["subject"])
+        names, measured, sides = list(new), self._measured.copy(), self._sides.copy()
+        sides[names] = found.mask((new == measured[names]) & (found == 0), sides[names])
+        measured[names] = new
+        return replace(self, _measured=measured, _sides=sides)
 
     def with_visits(self, keep: pd.Series) -> Self:
         """Return the cohort with only some visits. Every subject stays.
@@ -305,6 +349,7 @@ class Cohort:
         return replace(
             self,
             _measured=self._measured[mask].reset_index(drop=True),
+            _sides=self._sides[mask].reset_index(drop=True),
             _visit_notes=self._visit_notes[mask].reset_index(drop=True),
         )
 
@@ -352,10 +397,12 @@ class Cohort:
 def rebuilt(like: Cohort, frame: pd.DataFrame) -> Cohort:
     """Return the cohort in rows shaped as ``like.to_frame()``. Categories such as "01" stay so."""
     labels = like.covariate_values.select_dtypes(exclude="number")
-    return Cohort.from_frame(
+    cohort = Cohort.from_frame(
         frame.astype(dict.fromkeys(labels, "category")),
         subject="subject",
         age="age",
         markers=like.markers,
         covariates=like.covariates,
+        trusted="age",
     )
+    return replace(cohort, has_ages=like.has_ages, trusted=like.trusted)

@@ -1,17 +1,20 @@
 """Covariates as columns of numbers, coded in every cohort as they were in training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import validation
+from diseasecourse.cohort import strays, validation
 from diseasecourse.cohort.cohort import Cohort
 from diseasecourse.cohort.scaling import standardisation, standardised
 from diseasecourse.errors import DataError
 from diseasecourse.limits import MAX_LEVELS
+
+FEW = 4  # subjects: no effect is estimated from fewer
+_REPEATED = 1e-3  # of a column's variance: the most that the others may leave unexplained
 
 
 @dataclass(frozen=True)
@@ -68,18 +71,43 @@ class CovariateEncoder:
                 centre, scale = standardisation(known.to_numpy())
                 columns.append(CovariateScale(name, centre, scale, centre))
                 continue
-            categories[name] = tuple(sorted(set(everyone.dropna())))
-            if len(categories[name]) > MAX_LEVELS:
+            labels = sorted(set(everyone.dropna()))
+            if len(labels) > MAX_LEVELS:
                 raise DataError(
-                    f"Covariate {name!r} has {len(categories[name]):,} categories, past the limit "
+                    f"Covariate {name!r} has {len(labels):,} categories, past the limit "
                     f"of {MAX_LEVELS}; group them, or leave it out."
                 )
-            mode = known.mode().iloc[0]
+            mode, counts = known.mode().iloc[0], known.value_counts()
+            first = next((label for label in labels if counts.get(label, 0) >= FEW), mode)
+            categories[name] = (first, *(label for label in labels if label != first))
             for category in categories[name][1:]:
                 centre, scale = standardisation((column.fillna(mode) == category).to_numpy(float))
                 fill = float(category == mode)
                 columns.append(CovariateScale(name, centre, scale, fill, category))
         return cls(tuple(columns), categories)
+
+    def estimable(self, cohort: Cohort, subjects: pd.Series) -> tuple[Self, dict[str, str]]:
+        """Return the coding without the columns whose effects cannot be told, and why, by label.
+
+        Of columns that say the same, the first in the cohort's own order stays.
+        """
+        design = self.encode(cohort)[cohort.subject_ids.isin(subjects)]
+        basis, reasons = np.full((len(design), 1), len(design) ** -0.5), {}
+        order = [cohort.covariates.index(scale.name) for scale in self.columns]
+        for index in np.argsort(order, kind="stable"):
+            column = design[:, index] - design[:, index].mean()
+            own = column - basis @ (basis.T @ column)
+            label = self.columns[index].label
+            if np.ptp(column) < 1e-9:
+                reasons[label] = "it does not vary"
+            elif own @ own < _REPEATED * (column @ column):
+                reasons[label] = "the covariates before it already say the same"
+            elif _too_few(column) or _too_few(own):
+                reasons[label] = f"fewer than {FEW} subjects would decide its effect"
+            else:
+                basis = np.column_stack([basis, own / np.linalg.norm(own)])
+        kept = tuple(scale for scale in self.columns if scale.label not in reasons)
+        return replace(self, columns=kept), reasons
 
     @classmethod
     def for_baseline(cls, cohort: Cohort) -> Self:
@@ -125,3 +153,17 @@ class CovariateEncoder:
             else:
                 design[:, index] = (values - scale.centre) / scale.scale
         return design
+
+
+def refuse_wild_covariates(cohort: Cohort) -> None:
+    """Refuse a covariate's value that is far from all its others, unless the column is trusted."""
+    for name, column in cohort.covariate_values.select_dtypes("number").items():
+        if name not in cohort.trusted:
+            fault = "that is far from all its other values, and would decide its effect alone"
+            strays.refuse_strays(strays.far_out(column), column, column.index.to_series(), fault)
+
+
+def _too_few(centred: np.ndarray) -> bool:
+    """Return whether nearly all of a column's variance comes from fewer than ``FEW`` subjects."""
+    squares = np.sort(centred**2)
+    return bool(squares[1 - FEW :].sum() > 0.85 * squares.sum())

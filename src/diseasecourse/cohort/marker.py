@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, get_args
 
 from diseasecourse.errors import DataError
+
+Kind = Literal["continuous", "ordinal", "binary", "count"]
+Scale = Literal["auto", "linear", "log"]
 
 
 @dataclass(frozen=True)
@@ -16,9 +19,15 @@ class Marker:
     Args:
         name: The column that holds it.
         worsens: ``"up"`` if higher values are worse, ``"down"`` if lower ones are.
-        kind: ``"continuous"``, or ``"ordinal"`` for a few ordered levels.
-        bounds: The lowest and highest possible value. Either may be infinite or ``None``.
-        levels: An ordinal marker's possible values. By default, those seen in training.
+        kind: ``"continuous"``; ``"ordinal"`` for a few ordered levels; ``"binary"`` for two; or
+            ``"count"`` for whole numbers from zero up.
+        scale: Where the curve and noise of a number or a count lie: ``"linear"``, ``"log"``,
+            or ``"auto"``, which takes logarithms if its noise grows in proportion to its level.
+            Results are in the marker's own units either way.
+        bounds: The lowest and highest possible value. Either may be infinite or ``None``. A value
+            at a bound means "this or beyond".
+        levels: The possible values of an ordinal marker (by default, those seen in training) or a
+            binary one (by default, 0 and 1).
         modality: The instrument or domain it belongs to. Markers without one form one group.
         unit: Shown on axes, such as ``"g/dL"``.
     """
@@ -26,7 +35,8 @@ class Marker:
     name: str
     worsens: Literal["up", "down"]
     _: KW_ONLY
-    kind: Literal["continuous", "ordinal"] = "continuous"
+    kind: Kind = "continuous"
+    scale: Scale = "auto"
     bounds: Sequence[float] | None = None
     levels: Sequence[float] | None = None
     modality: str | None = None
@@ -37,8 +47,14 @@ class Marker:
             raise DataError(f"A marker's name must be text, not {self.name!r}.")
         if self.worsens not in ("up", "down"):
             raise self._refusal(f"worsens must be 'up' or 'down', not {self.worsens!r}")
-        if self.kind not in ("continuous", "ordinal"):
-            raise self._refusal(f"kind must be 'continuous' or 'ordinal', not {self.kind!r}")
+        for name, choices in ("kind", get_args(Kind)), ("scale", get_args(Scale)):
+            if (given := getattr(self, name)) not in choices:
+                listed = f"{', '.join(map(repr, choices[:-1]))} or {choices[-1]!r}"
+                raise self._refusal(f"{name} must be {listed}, not {given!r}")
+        if self.ranked and self.scale == "log":
+            raise self._refusal(f"it is {self.kind}, so it has no log scale")
+        if self.kind == "binary" and self.levels is None:
+            object.__setattr__(self, "levels", (0, 1))
         if self.bounds is not None:
             object.__setattr__(self, "bounds", self._checked_bounds(self.bounds))
         if self.levels is not None:
@@ -50,10 +66,15 @@ class Marker:
         return 1 if self.worsens == "up" else -1
 
     @property
+    def ranked(self) -> bool:
+        """Whether only the order of its values means anything: it is ordinal or binary."""
+        return self.kind in ("ordinal", "binary")
+
+    @property
     def limits(self) -> tuple[float, float]:
-        """The lowest and highest value allowed by ``levels`` or ``bounds``, else infinite."""
+        """The lowest and highest value that its kind, ``levels`` and ``bounds`` allow."""
         known = self.levels or self.bounds or (-math.inf, math.inf)
-        return known[0], known[-1]
+        return max(known[0], 0.0) if self.kind == "count" else known[0], known[-1]
 
     def _refusal(self, reason: str) -> DataError:
         return DataError(f"Marker {self.name!r}: {reason}.")
@@ -71,7 +92,7 @@ class Marker:
         return low, high
 
     def _checked_levels(self, levels: Sequence[float]) -> tuple[float, ...]:
-        if self.kind != "ordinal":
+        if not self.ranked:
             raise self._refusal("only ordinal markers have levels; add kind='ordinal'")
         refusal = self._refusal(f"levels must be two or more different numbers, not {levels!r}")
         try:
@@ -81,6 +102,8 @@ class Marker:
         distinct = all(a < b for a, b in pairwise(values))
         if len(values) < 2 or not distinct or not all(map(math.isfinite, values)):
             raise refusal
+        if self.kind == "binary" and len(values) > 2:
+            raise self._refusal("a binary marker has two levels; for more, use kind='ordinal'")
         if self.bounds and (values[0] < self.bounds[0] or values[-1] > self.bounds[1]):
             raise self._refusal(f"levels {values} do not lie within bounds {self.bounds}")
         return values

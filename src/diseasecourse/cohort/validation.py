@@ -96,6 +96,9 @@ def measurements(marker: Marker, column: pd.Series, subjects: pd.Series) -> pd.S
         low, high = marker.bounds
         complaint = f"that is outside its bounds, {low:g} to {high:g}; correct it or leave it empty"
         refuse_first((values < low) | (values > high), values, subjects, complaint)
+    if marker.kind == "count":
+        complaint = "a count is a whole number from 0 up; correct it or leave it empty"
+        refuse_first((values < 0) | (values % 1 > 0), values, subjects, complaint)
     if marker.levels is not None:
         levels = ", ".join(f"{level:g}" for level in marker.levels)
         complaint = f"that is not among its levels ({levels}); correct it or declare the level"

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
+from diseasecourse.cohort.covariates import refuse_wild_covariates
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.evaluation.folds import Fold, make_folds
 from diseasecourse.evaluation.scores import PROBABILITIES, crps, pit
@@ -124,6 +125,8 @@ def _jobs(
         if name not in models:
             raise DataError(f"fit_options names no method: {name!r}. {suggest(name, models)}")
     splits = folds if isinstance(folds, Sequence) else make_folds(cohort, folds)
+    refuse_wild_covariates(cohort)  # of the whole cohort, so that no fold's luck decides
+    cohort = replace(cohort, trusted=cohort.trusted | set(cohort.covariates))
     return [
         partial(_fit, name, model, fold, cohort, {"seed": seed, **options.get(name, {})})
         for name, model in models.items()
@@ -161,9 +164,10 @@ def _forecast(
     distribution: bool,
 ) -> list[pd.DataFrame]:
     """Return a frame for each history length that leaves this fold something to forecast."""
-    fit, test = fitted.fit, cohort.select(fitted.fold.test).without_annotations()
+    fit, test = fitted.fit, cohort.select(fitted.fold.test).without_annotations().trusting()
     test = test if markers is None else test.with_markers(markers)
-    measured = test.to_long().rename(columns={"value": "observed"})
+    exact = test.to_frame()[test.marker_names].mask(test.censored != 0)  # "<15" has no error
+    measured = test.with_values(exact).to_long().rename(columns={"value": "observed"})
     frames = []
     for n in history:
         cells = measured[measured["visit"] >= n]

@@ -177,6 +177,7 @@ def _replicate(setting: Setting, seed: int, code: str) -> tuple[dict[str, Any], 
                 jitter=setting.jitter,
                 max_iterations=setting.max_iterations,
             )
+        fit = fit.unchecked()  # an estimate left out would flatter the bias
         summary = (fit.with_uncertainty(cohort) if setting.intervals else fit).summary()
         correlations = fit.factors(cohort).corrwith(cohort.subjects)
     except (ValueError, ArithmeticError) as error:  # DataError and LinAlgError are ValueErrors

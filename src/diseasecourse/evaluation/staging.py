@@ -19,8 +19,11 @@ def first_visit(cohort: Cohort) -> pd.DataFrame:
 
 
 def first_visit_stage(fit: "Fit", cohort: Cohort) -> pd.Series:
-    """Return each subject's age minus their mean onset, in years, from the first visit alone."""
-    onsets = fit.onsets(cohort.first_visits(1))
+    """Return each subject's age minus their mean onset, in years, from the first visit alone.
+
+    It is a score to be tested against an outcome, so it uses onsets that failed a check too.
+    """
+    onsets = fit.unchecked().onsets(cohort.first_visits(1))
     return (first_visit(cohort)["age"] - onsets.mean(axis=1)).rename("stage")
 
 

@@ -33,6 +33,7 @@ _MAX_CASES = 1200
 _MAX_VISITS = 5000
 _PRIOR_SUBJECTS = 12  # so many imaginary subjects need no correction
 _MAX_SHIFT = 2.0  # standard deviations
+_FAR = 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Correction:
         for request, later in tests:
             person = cohort.locate(request.at["subject"])
             for rows, raw in source(request):
-                one, edges = Corrected(raw, plain, request, rows), later[rows, :, None] + half_gap
+                one, edges = Corrected(raw, plain, request, rows), later[rows] + half_gap
                 cdf = raw.cdf(np.nan_to_num(edges))
                 parts.append((person[rows], one.features, one.moments[1], edges, cdf))
         person, features, spread, edges, cdf = map(np.concatenate, zip(*parts, strict=True))
@@ -121,7 +122,7 @@ class Corrected(Forecaster):
 
 def _backtests(cohort: Cohort, encoding: Encoding) -> Iterator[tuple[Request, Array]]:
     """Cut records short at several lengths. Yield requests, and what was then measured."""
-    cohort = cohort.with_visits(cohort.to_frame()[encoding.names].notna().any(axis=1))
+    cohort = cohort.with_visits(cohort.to_frame()[encoding.names].notna().any(axis=1)).trusting()
     frame = cohort.to_frame()
     visit = frame.groupby("subject", sort=False).cumcount().to_numpy()
     owner = cohort.locate(frame["subject"])
@@ -135,6 +136,11 @@ def _backtests(cohort: Cohort, encoding: Encoding) -> Iterator[tuple[Request, Ar
     values = np.column_stack(
         [s.encode(frame[s.marker.name], frame["subject"]) for s in encoding.markers]
     )
+    low, high = np.transpose([scale.seen for scale in encoding.markers])
+    values[(values < low) | (values > high)] = np.nan  # a wild value tests no forecast
+    sides = cohort.censored[encoding.names].to_numpy() * [s.marker.sign for s in encoding.markers]
+    # What was measured lies between two edges, of which a censored cell has one far away.
+    values = np.stack([values - _FAR * (sides < 0), values + _FAR * (sides > 0)], axis=-1)
     for shown, rows in later.iloc[_evenly(len(later), _MAX_VISITS)].groupby("shown")["row"]:
         at = frame[["subject", "age"]].iloc[rows]
         history = cohort.with_visits(visit < shown).select(at["subject"].unique())

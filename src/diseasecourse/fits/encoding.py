@@ -1,100 +1,26 @@
 """The standardisation that a fit learns in training and applies to every cohort it scores."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import Cohort, Marker, validation
+from diseasecourse.cohort import Cohort
 from diseasecourse.cohort.covariates import CovariateEncoder, CovariateScale
 from diseasecourse.cohort.scaling import standardisation, standardised
 from diseasecourse.errors import DataError, suggest
+from diseasecourse.fits.marker_scale import MarkerScale
 from diseasecourse.inference.panel import Array, Panel
-from diseasecourse.limits import MAX_LEVELS
 from diseasecourse.parts.sketch import Sketch
 from diseasecourse.parts.subjects import Subjects
 
+#: Time since entry varies less than age, on which the priors are scaled, by about this factor.
+_AS_AGES = 3.0
 
-@dataclass(frozen=True)
-class MarkerScale:
-    """A marker on the engine's scale: higher is worse, in standard deviations or as a rank.
-
-    Attributes:
-        marker: The marker as declared.
-        centre: Its training mean.
-        scale: Its training standard deviation, negative if lower is worse.
-        levels: Its levels from best to worst, if the model treats it as ordinal.
-        step: The gap between its possible values, such as 1 for a count, or 0 if there is none.
-        origin: The multiples of ``step`` start here.
-    """
-
-    marker: Marker
-    centre: float
-    scale: float
-    levels: tuple[float, ...] | None
-    step: float
-    origin: float
-
-    @classmethod
-    def learn(cls, marker: Marker, column: pd.Series, ordinal: bool) -> Self:
-        """Return the scale of a marker with these training values."""
-        values = np.sort(column.dropna().to_numpy())
-        if len(values) == 0 or values[0] == values[-1]:
-            fault = f"is always {values[0]:g}" if len(values) else "is never observed"
-            raise DataError(
-                f"Marker {marker.name!r} {fault}, so there is nothing to fit; "
-                "leave it out with cohort.with_markers(...)."
-            )
-        levels = None
-        if marker.kind == "ordinal" and ordinal:
-            levels = tuple(marker.levels or np.unique(values).tolist())[:: marker.sign]
-            if len(levels) > MAX_LEVELS:
-                raise DataError(
-                    f"Ordinal marker {marker.name!r} has {len(levels)} levels, past the limit of "
-                    f"{MAX_LEVELS}; declare it continuous."
-                )
-        elif marker.kind == "ordinal" and marker.levels is None and marker.bounds is None:
-            marker = replace(marker, bounds=(values[0], values[-1]))
-        centre, scale = standardisation(values)
-        return cls(marker, centre, marker.sign * scale, levels, *_lattice(values))
-
-    def encode(self, column: pd.Series, subjects: pd.Series) -> Array:
-        """Return the column on the engine's scale."""
-        if self.marker.kind == "continuous":
-            column = validation.measurements(self.marker, column, subjects)
-        if self.levels is None:
-            return standardised(column, self.centre, self.scale, subjects)
-        ranks = column.map({level: rank for rank, level in enumerate(self.levels)})
-        known = ", ".join(f"{level:g}" for level in sorted(self.levels))
-        complaint = f"the fit knows only the levels {known}; refit with every level declared"
-        validation.refuse_first(ranks.isna() & column.notna(), column, subjects, complaint)
-        return np.asarray(ranks, float)
-
-    def cut(self, threshold: float) -> float:
-        """Return the point on the engine's scale above which a value is worse than the threshold.
-
-        It is −∞ if every possible value is, and ∞ if none is.
-        """
-        sign = self.marker.sign
-        best, *_, worst = sorted(sign * end for end in self.levels or self.marker.limits)
-        if not best <= sign * threshold < worst:
-            return -np.inf if sign * threshold < best else np.inf
-        if self.levels is not None:
-            return float(sum(sign * level <= sign * threshold for level in self.levels) - 1)
-        if self.step:  # a score stands for the values that round to it
-            steps = np.floor(sign * (threshold - self.origin) / self.step + 1e-9)
-            threshold = self.origin + sign * (steps + 0.5) * self.step
-        return float((threshold - self.centre) / self.scale)
-
-    def decode(self, values: Array) -> Array:
-        """Return values from the engine's scale in the user's units, inside the marker's limits."""
-        if self.levels is not None:
-            return np.asarray(np.take(self.levels, values.astype(int)))
-        return np.asarray(
-            np.clip(self.centre + self.scale * values.astype(float), *self.marker.limits)
-        )
+#: ``"plain"`` is age, as ``"age"`` is, but with no parameter by which to test it.
+ClockKind = Literal["plain", "age", "entry", "blend"]
 
 
 @dataclass(frozen=True)
@@ -112,29 +38,58 @@ class Encoding:
     age_scale: float
     age_range: tuple[float, float]  # in whole years, so that it gives nobody's exact age
     has_follow_up: bool
+    plain: bool = True
+    clock: ClockKind = "plain"
+    has_ages: bool = True
+    longest: float = np.inf  # whole years from a subject's first measurement to their last
+    left_out: Mapping[str, str] = field(default_factory=dict)  # covariates' columns, and why
 
     @classmethod
-    def learn(cls, cohort: Cohort, *, ordinal: bool) -> Self:
-        """Return the encoding of a training cohort. ``ordinal`` keeps ordinal markers as ranks."""
-        frame = cohort.to_frame()
-        in_order = sorted(cohort.markers, key=lambda marker: marker.name)
-        markers = tuple(
-            MarkerScale.learn(marker, frame[marker.name], ordinal) for marker in in_order
-        )
+    def learn(cls, cohort: Cohort, *, ordinal: bool, plain: bool, bounded: bool) -> Self:
+        """Return the encoding of a training cohort.
+
+        Args:
+            cohort: The training data.
+            ordinal: Whether ordinal markers are ranks in the model as published.
+            plain: Whether to take the data as the papers do. No value is then wild, every marker
+                worsens, every covariate is kept, and logarithms are taken only on request.
+            bounded: Whether a value at a bound is censored.
+        """
+        frame, sides, markers = cohort.to_frame(), cohort.censored, []
+        for marker in sorted(cohort.markers, key=lambda marker: marker.name):
+            name = marker.name
+            cells = frame[["subject", "age"]].assign(value=frame[name], side=sides[name]).dropna()
+            options = {"ordinal": ordinal, "plain": plain, "bounded": bounded}
+            markers.append(
+                MarkerScale.learn(marker, cells, trusted=name in cohort.trusted, **options)
+            )
         # Rows and subjects with no measurement must not move the scales, and with them the priors.
         measured = frame[frame[cohort.marker_names].notna().any(axis=1)]
         ages = np.sort(measured["age"].to_numpy())
+        centre, scale = standardisation(ages)
         coding = CovariateEncoder.for_model(cohort, measured["subject"])
-        follow_up = cohort.follow_up
+        coding, left_out = (coding, {}) if plain else coding.estimable(cohort, measured["subject"])
+        follow_up, spans = cohort.follow_up, measured.groupby("subject")["age"]
         return cls(
-            markers,
+            tuple(markers),
             tuple(cohort.marker_names),
             coding.columns,
             coding.categories,
-            *standardisation(ages),
+            centre,
+            scale if cohort.has_ages else _AS_AGES * scale,
             (float(np.floor(ages[0])), float(np.ceil(ages[-1]))),
             follow_up is not None and bool(follow_up["event"].sum() > 0),
+            plain=plain,
+            has_ages=cohort.has_ages,
+            longest=float(np.ceil((spans.max() - spans.min()).max())),
+            left_out=left_out,
         )
+
+    @property
+    def fingerprint(self) -> tuple:
+        """What tells one training cohort from another."""
+        markers = [(s.marker, s.centre, s.scale, s.levels) for s in self.markers]
+        return markers, self.covariates, self.age_centre, self.age_scale
 
     @property
     def names(self) -> list[str]:
@@ -149,7 +104,7 @@ class Encoding:
     @property
     def limits(self) -> Array:
         """``[2, marker]``: each marker's best and worst possible value, on the engine's scale."""
-        return np.sort([(np.array(s.marker.limits) - s.centre) / s.scale for s in self.markers]).T
+        return np.array([scale.limits for scale in self.markers]).T
 
     @property
     def n_levels(self) -> tuple[int, ...]:
@@ -157,8 +112,15 @@ class Encoding:
         return tuple(len(scale.levels or ()) for scale in self.markers)
 
     def sketch(self, panel: Panel) -> Sketch:
-        """Return a rough description of the training data."""
-        return Sketch(panel, self.limits, self.n_levels)
+        """Return a rough description of the training data, less the values that stand apart."""
+        zero, wild = np.array([(-s.centre / s.scale, s.wild) for s in self.markers]).T
+        return Sketch(self.sound(panel), self.n_levels, zero, wild)
+
+    def sound(self, panel: Panel) -> Panel:
+        """Return the panel without the values that stand apart."""
+        low, high = np.array([scale.seen for scale in self.markers])[panel.marker].T
+        keep = (low <= panel.value) & (panel.value <= high)
+        return panel.only(keep if panel.side is None else keep | (panel.side != 0))
 
     def index(self, name: str) -> int:
         """Return the engine's index of a marker."""
@@ -174,7 +136,7 @@ class Encoding:
         """Return the same for a column of a user's table, refusing an absurd age."""
         return standardised(years, self.age_centre, self.age_scale, subjects).astype(np.float32)
 
-    def years(self, ages: Array) -> Array:
+    def years(self, ages: Any) -> Array:
         """Return ages on the engine's scale in years."""
         return self.age_centre + self.age_scale * np.asarray(ages, float)
 
@@ -192,17 +154,23 @@ class Encoding:
             )
         if not set(cohort.marker_names) & set(self.names):
             raise DataError(f"The cohort has none of the fit's markers: {', '.join(self.names)}.")
-        frame = cohort.to_frame()
+        if cohort.has_ages != self.has_ages:
+            fit, given = ("ages", "years since entry")[:: 1 if self.has_ages else -1]
+            raise DataError(f"The fit was trained on {fit}, and this cohort has {given} instead.")
+        frame, written = cohort.to_frame(), cohort.censored
         values = np.full((len(frame), len(self.markers)), np.nan, np.float32)
-        for index, name in enumerate(self.names):
-            if name in cohort.marker_names:
-                values[:, index] = self.markers[index].encode(frame[name], frame["subject"])
+        sides = np.zeros(values.shape, np.int8)
+        for k, (name, scale) in enumerate(zip(self.names, self.markers, strict=True)):
+            if name in written:
+                encoded = scale.encode(frame[name], frame["subject"])
+                values[:, k], sides[:, k] = scale.censor(encoded, written[name].to_numpy())
         visit, marker = np.nonzero(~np.isnan(values))
         subject = cohort.subject_ids.get_indexer(frame["subject"])[visit]
         age = self.checked_ages(frame["age"].iloc[visit], frame["subject"].iloc[visit])
 
         seen = pd.Series(age).groupby(subject).agg(["min", "max"]).reindex(range(cohort.n_subjects))
-        entry, end = (seen[name].fillna(0).to_numpy(np.float32) for name in seen)
+        first, end = (seen[name].fillna(0).to_numpy(np.float32) for name in seen)
+        entry = first if self.has_ages else np.full_like(first, self.ages(0))
         event = np.zeros_like(end)
         outcome = cohort.follow_up
         if follow_up and outcome is not None:
@@ -210,9 +178,10 @@ class Encoding:
             end = np.where(known, np.maximum(self.ages(outcome["end"]), end), end)
             event = np.where(known, outcome["event"], 0).astype(np.float32)
         design = CovariateEncoder(self.covariates, self.categories).encode(cohort)
-        subjects = Subjects(design.astype(np.float32), entry, entry, end, event)
+        subjects = Subjects(design.astype(np.float32), entry, first, end, event)
         family = np.zeros(len(self.markers), int) if family is None else family
-        return Panel(subjects, subject, marker, age, values[visit, marker], family)
+        side = sides[visit, marker] if sides[visit, marker].any() else None
+        return Panel(subjects, subject, marker, age, values[visit, marker], family, side)
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as JSON types."""
@@ -221,32 +190,11 @@ class Encoding:
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         """Return the encoding that :meth:`to_dict` described."""
-        markers = [
-            item
-            | {
-                "marker": Marker(**item["marker"]),
-                "levels": item["levels"] and tuple(item["levels"]),
-            }
-            for item in saved["markers"]
-        ]
-        return cls(
-            markers=tuple(MarkerScale(**item) for item in markers),
-            marker_order=tuple(saved["marker_order"]),
-            covariates=tuple(CovariateScale(**item) for item in saved["covariates"]),
-            categories={name: tuple(known) for name, known in saved["categories"].items()},
-            age_centre=saved["age_centre"],
-            age_scale=saved["age_scale"],
-            age_range=tuple(saved["age_range"]),
-            has_follow_up=saved["has_follow_up"],
-        )
-
-
-def _lattice(values: Array) -> tuple[float, float]:
-    """Return the step and origin of the even grid on which sorted values lie, or zeros."""
-    distinct = np.unique(values)
-    span = distinct[-1] - distinct[0]
-    n_steps = np.round(span / np.diff(distinct).min())
-    places = (distinct - distinct[0]) / span * n_steps
-    if n_steps > min(1000, len(values)) or np.abs(places - places.round()).max() > 1e-6:
-        return 0.0, 0.0
-    return float(span / n_steps), float(distinct[0] % (span / n_steps))
+        made = {
+            "markers": tuple(map(MarkerScale.from_dict, saved["markers"])),
+            "marker_order": tuple(saved["marker_order"]),
+            "covariates": tuple(CovariateScale(**item) for item in saved["covariates"]),
+            "categories": {name: tuple(known) for name, known in saved["categories"].items()},
+            "age_range": tuple(saved["age_range"]),
+        }
+        return cls(**{**saved, **made})

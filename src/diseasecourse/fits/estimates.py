@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from diseasecourse.fits.encoding import Encoding
+from diseasecourse.fits.marker_scale import MarkerScale
 from diseasecourse.inference.panel import Array
 from diseasecourse.parts.layout import Layout
 from diseasecourse.parts.part import MARKER, Origin, Unit
@@ -39,8 +40,8 @@ def conversion(encoding: Encoding, unit: Unit) -> Array:
     return np.array([np.broadcast_to(part, len(pairs)) for part in table[unit]], float)
 
 
-def estimates(layout: Layout, encoding: Encoding, draws: Array) -> Iterator[Estimate]:
-    """Yield the rows of a summary, from ``[draw, entry]`` values of the globals."""
+def estimates(layout: Layout, encoding: Encoding, draws: Array, epoch: float) -> Iterator[Estimate]:
+    """Yield the rows of a summary, from ``[draw, entry]`` globals. Ages count from ``epoch``."""
     p, covariates = layout.values(draws), encoding.covariates
     zeros = np.array([-column.centre / column.scale for column in covariates])
     origin = Origin(-encoding.age_centre / encoding.age_scale, zeros)
@@ -50,6 +51,7 @@ def estimates(layout: Layout, encoding: Encoding, draws: Array) -> Iterator[Esti
         values: Any = one.shown(p, origin) if one.shown else getattr(p, one.name)
         where = np.broadcast_to(one.where, layout.shapes[one.name])
         zero, step = conversion(encoding, one.unit)
+        zero -= epoch * (one.unit == "age")
         axes = one.axes[::-1]  # so that markers vary fastest
         ranges = [
             encoding.user_order if (a,) == MARKER else range(len(layout.axes[a])) for a in axes
@@ -61,9 +63,24 @@ def estimates(layout: Layout, encoding: Encoding, draws: Array) -> Iterator[Esti
             k, c = place.pop("marker", None), place.pop("covariate", None)
             labels = [str(layout.axes[axis][i]) for axis, i in place.items()]
             per = 1 if c is None else covariates[c].scale
+            found = zero[k or 0] + step[k or 0] * values[:, *index[::-1]] / per
+            if k is not None and (scale := encoding.markers[k]).shift is not None:
+                healthy = (p.baseline if scale.direction > 0 else p.steady_level)[:, k]
+                found = _from_logs(found, one.unit, scale, scale.backward(healthy) + scale.shift)
             yield Estimate(
                 "_".join([one.label or one.name, *labels]),
                 None if k is None else encoding.names[k],
                 None if c is None else covariates[c].label,
-                zero[k or 0] + step[k or 0] * values[:, *index[::-1]] / per,
+                found,
             )
+
+
+def _from_logs(values: Array, unit: Unit, scale: MarkerScale, healthy: Array) -> Array:
+    """Return log-scale estimates in the marker's units: a change or spread at its healthy value."""
+    if unit == "value":
+        return scale.backward((values - scale.centre) / scale.scale)
+    if unit == "change":
+        return np.asarray(healthy * np.expm1(values))
+    if unit == "per unit":  # at its geometric mean
+        return np.asarray(values / np.exp(scale.centre))
+    return healthy * values if unit in ("spread", "change a year") else values

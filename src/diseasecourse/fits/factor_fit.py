@@ -8,7 +8,6 @@ import pandas as pd
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.fits.forecasts import Forecasts
-from diseasecourse.fits.request import crossed
 from diseasecourse.fits.survival_fit import SurvivalFit
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.parts.populations import Factors
@@ -62,20 +61,3 @@ class FactorFit(SurvivalFit):
         at = cohort.visits[["subject", "age"]]
         scores = self._by_row_and_marker(cohort, at, Forecasts.expected)
         return pd.concat([at, pd.DataFrame(scores, columns=self.encoding.marker_order)], axis=1)
-
-    def level_probabilities(self, history: Cohort, at: pd.DataFrame) -> pd.DataFrame:
-        """Return forecasts of the ordinal markers: subject, age, marker, level, probability."""
-        scales = [self.encoding.markers[index] for index in self.encoding.user_order]
-        n_levels = max(len(scale.levels or [0]) for scale in scales)
-        values = self._by_row_and_marker(history, at, lambda f: f.level_probabilities, (n_levels,))
-        cells = [
-            (scale.marker.name, level, column, rank)
-            for column, scale in enumerate(scales)
-            for level, rank in sorted(
-                (level, rank) for rank, level in enumerate(scale.levels or ())
-            )
-        ]
-        index = pd.DataFrame(cells, columns=["marker", "level", "column", "rank"])
-        table = crossed(at).merge(index[["marker", "level"]], how="cross")
-        chosen = values[:, index["column"].to_numpy(int), index["rank"].to_numpy(int)]
-        return table.assign(probability=chosen.ravel())

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from tensorflow_probability import distributions as tfd
 from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.errors import DataError, check_count, check_share
 from diseasecourse.fits import storage
+from diseasecourse.fits.checks import record
+from diseasecourse.fits.checks.wild import wild_cells
 from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.estimates import estimates
@@ -23,6 +25,7 @@ from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.fits.joint import Joint
 from diseasecourse.fits.request import Request, crossed
 from diseasecourse.fits.scoring import Scorer
+from diseasecourse.fits.statement import statements
 from diseasecourse.inference.diagnostics import Diagnostics, read_only
 from diseasecourse.inference.estimator import Estimator, Method
 from diseasecourse.inference.integrand import project
@@ -35,7 +38,12 @@ from diseasecourse.parts.composition import Composition
 class Preset(Protocol):
     """What a fit needs of the model that made it."""
 
-    ordinal: ClassVar[bool]
+    @property
+    def tests_clock(self) -> bool:
+        """Whether a fit is to test the clock that it starts with."""
+
+    def encode(self, cohort: Cohort, *, plain: bool) -> Encoding:
+        """Return what a fit decides from its cohort beforehand."""
 
     def compose(self, encoding: Encoding) -> Composition:
         """Return the parts for these markers and covariates."""
@@ -48,7 +56,8 @@ class Preset(Protocol):
 class Fit(Forecasting):
     """A model's global parameters, with which any subject can be scored.
 
-    A fit never changes, and holds no participant's rows. Ages and onsets are in years, rates per
+    A fit never changes, and holds no participant's rows but the few wild cells that its
+    :attr:`checks` name, which are not saved. Ages and onsets are in years, rates per
     year, and markers in their own units. Scoring ignores a cohort's ``end`` and ``event``.
 
     Attributes:
@@ -72,6 +81,7 @@ class Fit(Forecasting):
     covariance: Array | None = None  # of theta; NaN for an entry that the data leave open
     correction: Correction | None = None
     draw_order: Array | None = None  # the entries of theta as a file of an earlier format had them
+    findings: tuple[record.Check, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "theta", read_only(self.theta))
@@ -93,6 +103,68 @@ class Fit(Forecasting):
         """The Bayesian information criterion, from the final objective. Lower is better."""
         return float(self.n_parameters * np.log(self.n_subjects) - 2 * self.diagnostics.objective)
 
+    @property
+    def entry_delay(self) -> float:
+        """The years by which onsets come later in life, for each year of age at entry.
+
+        It is 0 if age drives the disease, and 1 if the time since entry does.
+        """
+        if not self.encoding.has_ages:
+            return 1.0
+        return float(getattr(self.composition.layout.values(self.theta), "entry_delay", 0.0))
+
+    @property
+    def clock(self) -> Literal["age", "entry"]:
+        """The nearer clock. If it is ``"entry"``, the population's onsets are years from entry."""
+        return "entry" if self.entry_delay > 0.5 else "age"
+
+    @property
+    def epoch(self) -> float:
+        """The age from which those onsets count: 0, or the mean age at entry."""
+        if self.clock == "age" or not self.encoding.has_ages:
+            return 0.0
+        return float(self.encoding.years(self.composition.layout.values(self.theta).mean_entry))
+
+    @property
+    def scales(self) -> dict[str, str]:
+        """The scale on which each marker is modelled: ``"linear"``, ``"log"`` or ``"ordinal"``."""
+        scales = (self.encoding.markers[index] for index in self.encoding.user_order)
+        return {
+            s.marker.name: "ordinal" if s.levels else "linear" if s.shift is None else "log"
+            for s in scales
+        }
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """What the fit checked of itself: check, marker, passed, message.
+
+        The checks are ``direction``, ``wild``, ``predictive`` and ``identifiability``. An estimate
+        that rests on a failed one is NaN wherever it appears. A fit by the published method, or
+        one saved before there were checks, has none.
+        """
+        return record.table(self.findings)
+
+    def unchecked(self) -> Self:
+        """Return a fit that withholds only the onsets of markers that do not worsen.
+
+        It is for studying how a model fails. Its other numbers are those that failed a check.
+        """
+        kept = (
+            c if c.check == "direction" else c._replace(withholds="nothing") for c in self.findings
+        )
+        return replace(self, findings=tuple(kept))
+
+    def wild_values(self, cohort: Cohort) -> pd.DataFrame:
+        """Return subject, age, marker, value and probability, of each cell that is surely wild."""
+        return wild_cells(self._scorer, cohort)
+
+    def _reasons(self, parameter: str) -> Array:
+        """Return why each marker's onset or rate is withheld, or ""."""
+        reasons = [record.reason(self.findings, parameter, name) for name in self.encoding.names]
+        if parameter == "rate" and self.composition.population.one_rate:
+            reasons = [own or record.reason(self.findings, "rate", None) for own in reasons]
+        return np.array(reasons, object)
+
     @cached_property
     def composition(self) -> Composition:
         """The model's parts."""
@@ -112,29 +184,42 @@ class Fit(Forecasting):
     # The population
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """Return the global parameters: parameter, marker, covariate, estimate.
+        """Return the global parameters: parameter, marker, covariate, estimate, reason.
 
         ``marker`` and ``covariate`` are ``None`` where a parameter belongs to none. After
         :meth:`with_uncertainty`, ``lower`` and ``upper`` bound an interval of the given level.
-        They are NaN for a parameter on which the objective is flat.
+        They are NaN for a parameter on which the objective is flat. An estimate that rests on a
+        failed check is NaN, and ``reason`` says why.
+
+        For a marker on the log scale, a change or a spread is that at its healthy value.
         """
-        rows = list(estimates(self.composition.layout, self.encoding, self._draws))
+        rows = list(estimates(self.composition.layout, self.encoding, self._draws, self.epoch))
         labels = pd.DataFrame(
             [row[:3] for row in rows], columns=["parameter", "marker", "covariate"]
         )
-        return labels.assign(**_spread(np.array([row.values for row in rows]).T, "estimate", level))
+        failed = [one for one in self.findings if not one.passed or one.check == "direction"]
+        reasons = np.array([record.reason(failed, *row[:2]) for row in rows], object)
+        draws = np.where(reasons == "", np.array([row.values for row in rows]).T, np.nan)
+        return labels.assign(**_spread(draws, "estimate", level), reason=reasons)
 
     def ordering(self, level: float = 0.95) -> pd.DataFrame:
         """Return marker, onset and rate at mean covariates, earliest first.
 
-        ``extrapolated`` marks an onset outside the training ages, which the data only hint at.
+        Onsets count years ``since`` ``"birth"`` or, if that is the :attr:`clock`, ``"entry"``.
+        ``extrapolated`` marks one outside the times seen in training. One that rests on a failed
+        check is NaN and comes last, and ``reason`` says why.
+
         After :meth:`with_uncertainty` there are also ``lower`` and ``upper`` for the onset,
         ``rate_lower`` and ``rate_upper``, and for each marker a column ``before_<marker>``: the
         probability that the row's marker comes earlier than that one.
         """
         onset, rate = self._onset_and_rate()
         table = pd.DataFrame({"marker": self.encoding.names, "onset": onset[0], "rate": rate[0]})
-        table["extrapolated"] = ~table["onset"].between(*self.encoding.age_range)
+        from_entry = self.clock == "entry" and self.encoding.has_ages
+        low, high = (0, self.encoding.longest) if from_entry else self.encoding.age_range
+        table["extrapolated"] = (onset[0] < low) | (onset[0] > high)
+        table["since"] = "entry" if self.clock == "entry" else "birth"
+        table["reason"] = self._reasons("onset")
         order = np.argsort(onset[0], kind="stable")
         if self.covariance is not None:
             names = self.encoding.names
@@ -147,16 +232,20 @@ class Fit(Forecasting):
         return table.iloc[order].reset_index(drop=True)
 
     def positions(self) -> pd.DataFrame:
-        """Return the probability of each marker (rows) taking each place in the order (from 1)."""
+        """Return the probability of each marker (rows) taking each place in the order (from 1).
+
+        A marker whose onset is withheld has no place.
+        """
         if self.covariance is None:
             raise DataError("Positions need intervals; call fit.with_uncertainty(cohort) first.")
-        onset, _ = self._onset_and_rate()
+        shown = self._reasons("onset") == ""
+        onset, names = self._onset_and_rate()[0][:, shown], np.array(self.encoding.names)[shown]
         if np.isnan(onset).any():
             raise DataError("An onset has no interval, as ordering() shows, so it has no position.")
         ranks = onset[1:].argsort(axis=1).argsort(axis=1)
         shares = [np.bincount(column, minlength=onset.shape[1]) / len(ranks) for column in ranks.T]
         places = pd.RangeIndex(1, onset.shape[1] + 1, name="position")
-        table = pd.DataFrame(shares, pd.Index(self.encoding.names, name="marker"), places)
+        table = pd.DataFrame(shares, pd.Index(names, name="marker"), places)
         return table.iloc[np.argsort(onset[0], kind="stable")]
 
     def curves(self, ages: Sequence[float]) -> pd.DataFrame:
@@ -165,12 +254,13 @@ class Fit(Forecasting):
         Columns are age, marker, ``progress`` (the curve, from 0 to 1) and ``value`` (the
         marker's median, or an ordinal marker's expected level). Ordinal markers also have
         ``normal``, the probability of their best level. Where entry matters, the subject enters
-        at the training subjects' mean age of entry.
+        at the training subjects' mean age of entry. A marker that does not worsen has no progress.
         """
         years = np.ravel(pd.to_numeric(np.ravel(ages), errors="coerce")).astype(float)
         if len(years) == 0 or not np.isfinite(years).all():
             raise DataError("ages must be one or more finite numbers of years.")
         progress, predictive = self._scorer.typical(self.encoding.ages(years))
+        progress[:, ~self.composition.worsening] = np.nan
         forecasts = Forecasts(predictive, self.encoding)
         ordinal = np.array([scale.levels is not None for scale in self.encoding.markers])
         mean, median = np.moveaxis(forecasts.summaries(0.5)[..., :2], -1, 0)
@@ -200,11 +290,9 @@ class Fit(Forecasting):
         """
         model = self.composition
         panel = self.encoding.panel(cohort, model.family, follow_up=True).measured()
-        relearnt = Encoding.learn(cohort, ordinal=self.model.ordinal)
-        relearnt = replace(relearnt, marker_order=self.encoding.marker_order)
-        if model.events is None:
-            relearnt = replace(relearnt, has_follow_up=self.encoding.has_follow_up)
-        if relearnt != self.encoding:
+        relearnt = self.model.encode(cohort, plain=self.encoding.plain)
+        lost_events = model.events is not None and not relearnt.has_follow_up
+        if lost_events or relearnt.fingerprint != self.encoding.fingerprint:
             raise DataError("with_uncertainty needs the cohort that the fit was trained on.")
         prior = model.layout.prior(self.encoding.sketch(panel))
         held = model.redundant(self.theta, with_prior=self.method == "quadrature")
@@ -224,21 +312,28 @@ class Fit(Forecasting):
         return np.vstack([self.theta, self.theta + moves, self.theta - moves])
 
     def _onset_and_rate(self) -> tuple[Array, Array]:
-        onset, rate = self.composition.population.typical(
-            self.composition.layout.values(self._draws)
+        """Return ``[draw, marker]`` onsets and rates in years, NaN where they are withheld."""
+        p = self.composition.layout.values(self._draws)
+        onset, rate = self.composition.population.typical(p)
+        rate = rate * getattr(p, "steepness", 1) / self.encoding.age_scale
+        return (
+            np.where(self._reasons("onset") == "", self.encoding.years(onset) - self.epoch, np.nan),
+            np.where(self._reasons("rate") == "", np.broadcast_to(rate, onset.shape), np.nan),
         )
-        per_year = np.broadcast_to(rate, onset.shape) / self.encoding.age_scale
-        return self.encoding.years(onset), per_year
 
     # Subjects
 
     def onsets(self, cohort: Cohort) -> pd.DataFrame:
-        """Return the posterior mean inflection age of each subject (rows) and marker."""
+        """Return the posterior mean inflection age of each subject (rows) and marker.
+
+        These are ages whatever the clock, and NaN for a marker whose onset is withheld.
+        """
+        shown = self._reasons("onset") == ""
 
         def ask(panel: Panel) -> Array:
             likelihood = self.composition.at(self.theta, panel.batch())
             z = project(likelihood, self._scorer.latent_means(panel))
-            return self.encoding.years(likelihood.onsets(z)[..., 0])
+            return np.where(shown, self.encoding.years(likelihood.onsets(z)[..., 0]), np.nan)
 
         return self._scorer.by_subject_and_marker(cohort, ask)
 
@@ -274,11 +369,12 @@ class Fit(Forecasting):
     def simulate(self, design: Cohort, *, seed: int) -> Cohort:
         """Return synthetic measurements of new subjects with the design's covariates and visits.
 
-        Each cell that is observed in ``design`` is drawn afresh, and clipped to its bounds.
+        Each cell that is observed in ``design`` is drawn afresh, and clipped to its bounds. None
+        is wild, or censored at a limit of detection.
         """
         joint = Joint(self.composition, self.theta, self.encoding, design)
         check_count("seed", seed, 0, 2**62 - 1)
-        drawn = joint.distribution(events=False).sample(seed=divmod(int(seed), 2**31)[::-1])
+        drawn = joint.distribution(recorded=False).sample(seed=divmod(int(seed), 2**31)[::-1])
         design = design.with_markers(
             [name for name in design.marker_names if name in self.encoding.names]
         )
@@ -287,6 +383,7 @@ class Fit(Forecasting):
             index = self.encoding.index(name)
             column = drawn.measurements.numpy()[joint.marker == index]
             column = np.clip(column, *self.encoding.markers[index].marker.limits)
+            column = column.round() if design.marker(name).kind == "count" else column
             levels = design.marker(name).levels
             if levels is not None:  # a model may treat an ordinal marker as continuous
                 column = np.take(levels, np.abs(column[:, None] - levels).argmin(axis=1))
@@ -305,7 +402,9 @@ class Fit(Forecasting):
         - the population's: ``slope`` and ``onset`` for the sigmoid model; ``factors`` and
           ``resilient`` for MEFF; ``slope``, ``factors``, ``onset``, ``offset`` and ``drift`` for
           the extended model. Each has a row a subject;
-        - ``measurements``: the cells of ``cohort.to_long()`` that are of the fit's markers;
+        - ``steady``, if some markers do not worsen: their standard-normal latents;
+        - ``measurements``: the cells of ``cohort.to_long()`` that are of the fit's markers, as they
+          are recorded: a few may be wild, and one beyond a bound or its own limit reads as that;
         - with a hazard, ``end`` and ``event``. Follow-up is cut short where the cohort's was, and
           for a subject who had the event, after as long as anyone was followed.
         """
@@ -339,18 +438,24 @@ class Fit(Forecasting):
         """
         storage.save(self, path)
 
-    def __repr__(self) -> str:
+    def _lines(self) -> list[str]:
         subjects = f"{self.n_subjects:,} {'synthetic ' if self.synthetic else ''}subjects"
         state = "converged" if self.diagnostics.converged else "NOT converged"
-        return (
+        first = (
             f"{self.model!r} fitted to {subjects} and {len(self.markers)} markers by "
             f"{self.method.replace('_', ' ')}: {state} after {self.diagnostics.iterations:,} steps"
         )
+        return [first, *statements(self.encoding, self.entry_delay, self.findings)]
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
 
     def _repr_html_(self) -> str:
         table = self.ordering()[["marker", "onset", "rate", "extrapolated"]]
-        body = table.to_html(index=False, max_rows=14, float_format="{:.3g}".format)
-        text = html.escape(repr(self))
+        body = table.to_html(
+            index=False, max_rows=14, float_format="{:.3g}".format, na_rep="withheld"
+        )
+        text = "<br>".join(map(html.escape, self._lines()))
         return without_maths(f"<p>{text}</p>{body}")
 
 

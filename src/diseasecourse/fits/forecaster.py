@@ -74,12 +74,16 @@ class QuantileFunction:
         result = np.interp(wanted, (knots + shift).ravel(), self.values.ravel())
         return result.reshape(*self.values.shape[:-1], len(scores))
 
-    def mode(self) -> Array:
-        """Return where the density peaks: the top of a parabola through its highest part."""
+    def mode(self, growth: float = 0.0) -> Array:
+        """Return where the density peaks: the top of a parabola through its highest part.
+
+        With ``growth``, it is the density of exp(growth × value).
+        """
         scores = np.linspace(-3, 3, 25)
         values = self.at_scores(scores)
         middles = (values[..., 1:] + values[..., :-1]) / 2
         log_density = np.log(np.diff(special.ndtr(scores)) / (np.diff(values) + 1e-12))
+        log_density -= growth * middles
         around = np.clip(log_density.argmax(axis=-1), 1, len(scores) - 3)[..., None] + [-1, 0, 1]
         x, y = (np.take_along_axis(array, around, axis=-1) for array in (middles, log_density))
         slopes = np.diff(y) / (np.diff(x) + 1e-12)

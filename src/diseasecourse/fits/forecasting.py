@@ -73,6 +73,23 @@ class Forecasting(ABC):
         values = self._by_row(history, at, lambda f: f.probability_worse(index, threshold))
         return crossed(at).assign(probability=values)
 
+    def level_probabilities(self, history: Cohort, at: pd.DataFrame) -> pd.DataFrame:
+        """Return forecasts of the ordinal markers: subject, age, marker, level, probability."""
+        scales = [self.encoding.markers[index] for index in self.encoding.user_order]
+        n_levels = max(len(scale.levels or [0]) for scale in scales)
+        values = self._by_row_and_marker(history, at, lambda f: f.level_probabilities, (n_levels,))
+        cells = [
+            (scale.marker.name, level, column, rank)
+            for column, scale in enumerate(scales)
+            for level, rank in sorted(
+                (level, rank) for rank, level in enumerate(scale.levels or ())
+            )
+        ]
+        index = pd.DataFrame(cells, columns=["marker", "level", "column", "rank"])
+        table = crossed(at).merge(index[["marker", "level"]], how="cross")
+        chosen = values[:, index["column"].to_numpy(int), index["rank"].to_numpy(int)]
+        return table.assign(probability=chosen.ravel())
+
     def _threshold_marker(self, marker: str, threshold: float) -> int:
         if not (isinstance(threshold, Real) and np.isfinite(threshold)):
             raise DataError(f"The threshold must be a finite number, not {threshold!r}.")

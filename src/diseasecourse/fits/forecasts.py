@@ -73,12 +73,14 @@ class Forecasts:
         scores = np.linspace(-4.5, 4.5, 145)
         for index, scale in enumerate(self._scales):
             if scale.levels is None:
-                curve = self._continuous(index)
-                values, mass = (
-                    scale.decode(curve.at_scores(scores)),
-                    special.softmax(-(scores**2) / 2),
-                )
-                mode[:, index] = scale.decode(curve.mode())
+                curve, mass = self._continuous(index), special.softmax(-(scores**2) / 2)
+                values = curve.at_scores(scores)
+                if scale.shift is not None:  # a far tail in logarithms would swamp the mean
+                    near = curve.at_scores(np.array([-2.0, 2.0]))
+                    low, high = scale.seen[0] - 1, scale.seen[1] + 1
+                    values = values.clip(near[:, :1].clip(max=low), near[:, 1:].clip(min=high))
+                values = scale.decode(values)
+                mode[:, index] = scale.decode(curve.mode(0 if scale.shift is None else scale.scale))
                 if scale.step and isinstance(self._forecaster, Corrected):
                     steps = np.round((median[:, index] - scale.origin) / scale.step)
                     nearest = scale.origin + steps * scale.step
@@ -88,10 +90,12 @@ class Forecasts:
                 mode[:, index] = values[mass.argmax(axis=1)]
             mean[:, index] = np.clip((mass * values).sum(axis=1), *scale.marker.limits)
             sd[:, index] = np.sqrt((mass * (values - mean[:, index, None]) ** 2).sum(axis=1))
-        return np.stack([mean, median, mode, sd, lower, upper], axis=-1)
+        return np.stack([mean, median, mode.clip(lower, upper), sd, lower, upper], axis=-1)
 
     def expected(self) -> Array:
         """Return the expected measurements, by the cheapest route that the families allow."""
+        if any(s.shift is not None or np.isfinite(s.edges).any() for s in self._scales):
+            return self.summaries(0.5)[..., 0]
         try:
             means = self.mixture.mean().astype(float)
         except NotImplementedError:

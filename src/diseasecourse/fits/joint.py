@@ -1,7 +1,7 @@
 """A fitted model as a TensorFlow Probability joint distribution, in the user's units."""
 
 from collections.abc import Generator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -49,22 +49,24 @@ class Joint:
         self._entry = entry[:, None]
         self._cut_off = np.where(panel.subjects.event, entry + longest, end)[:, None]
 
-    def distribution(self, events: bool = True) -> tfd.JointDistribution:
-        """Return the joint distribution. Without ``events`` it leaves out any hazard."""
+    def distribution(self, recorded: bool = True) -> tfd.JointDistribution:
+        """Return the joint distribution. Unless ``recorded``, it draws no event, slip or limit."""
         model, likelihood, order = self._model, self._likelihood, self._encoding.user_order
         shape = [self._panel.n_subjects]
 
         def nodes() -> Generator[Any, Any, None]:
             z = yield from self._population()
+            if model.steady is not None:
+                z = yield from self._steady(z, model.steady.n_latents)
             resilient = tf.zeros([*shape, 1], tf.int32)
             if model.resilience is not None:
-                log_odds = model.resilience.log_odds(likelihood.p, likelihood.x)
+                log_odds = likelihood.resilience_log_odds()
                 law = tfd.Bernoulli(tf.cast(tf.gather(log_odds, order, axis=1), tf.float64))
                 resilient = yield _Root(tfd.Independent(law, 2, name="resilient"))
                 resilient = tf.gather(resilient, np.argsort(order), axis=-1)
-            rules = self._measurements_log_prob, self._draw_measurements
+            rules = self._measurements_log_prob, partial(self._draw_measurements, recorded)
             yield _Given([resilient, *z], len(self.marker), *rules, name="measurements")
-            if events and model.events is not None:
+            if recorded and model.events is not None:
                 end = yield _Given(z, shape[0], self._end_log_prob, self._draw_end, name="end")
                 happened = tf.cast(end < self._cut_off[:, 0] - _MOMENT, tf.float64)
                 yield tfd.Independent(tfd.Deterministic(happened), 1, name="event")
@@ -105,13 +107,41 @@ class Joint:
             value = tf.gather(value, np.argsort(order), axis=-1) if by_marker else value
             value = tf.cast((value - zero) / step, tf.float32)
 
+    def _steady(self, z: Sequence[tf.Tensor], n: int) -> Generator[Any, Any, Sequence[tf.Tensor]]:
+        """Yield the latents of the markers that do not worsen, and return all the projections."""
+        worsening = self._model.worsening
+        steady = [k for k in self._encoding.user_order if not worsening[k]]
+        zeros = np.zeros((self._panel.n_subjects, len(steady), n))
+        latents = yield _Root(tfd.Independent(tfd.Normal(zeros, 1), 3, name="steady"))
+        places = np.eye(len(worsening), dtype=np.float32)[steady]
+        own = tf.unstack(tf.cast(latents, tf.float32), axis=-1)
+        return [*(tf.where(worsening, a, b @ places) for a, b in zip(z, own, strict=False)), *z[n:]]
+
     def _laws(self, resilient: tf.Tensor, z: Sequence[tf.Tensor]) -> Any:
         """Yield each family, its cells, their law, and any law if resilient with where it holds."""
-        likelihood = self._likelihood
-        spared = likelihood.laws(z, True) if self._model.resilience else [None] * len(self._cells)
+        likelihood, families = self._likelihood, self._model.families
+        spared = likelihood.observed(z, True) if self._model.resilience else [None] * len(families)
         holds = (at.take(resilient) > 0 for at in likelihood.occasions)
-        families = self._model.families
-        return zip(families, self._cells, likelihood.laws(z), spared, holds, strict=True)
+        return zip(families, self._cells, likelihood.observed(z), spared, holds, strict=True)
+
+    def _scales(self, cells: Array) -> Array:
+        """Return the centre, scale and shift (NaN if linear) of some cells, each a column."""
+        table = np.array([(s.centre, s.scale, s.shift) for s in self._encoding.markers], float)
+        return np.asarray(table.T[:, self.marker[cells], None])
+
+    @cached_property
+    def _censoring(self) -> tuple[Array, Array]:
+        """The ``[2, cell, 1]`` edges beyond which a cell is censored, and what it then reads."""
+        scales, panel = self._encoding.markers, self._panel
+        edges = np.array([scale.edges for scale in scales], np.float32)[self.marker].T
+        reads = np.array([s.marker.limits[:: s.marker.sign] for s in scales])[self.marker].T
+        if panel.side is not None:
+            for cells, members in zip(self._cells, panel.members, strict=True):
+                for end, side in enumerate([-1, 1]):
+                    own = panel.side[members] == side
+                    edges[end, cells[own]] = panel.value[members[own]]
+                    reads[end, cells[own]] = self._values[cells[own]]
+        return edges[..., None], reads[..., None]
 
     def _levels(self, cells: Array) -> Array:
         """Return the ``[cell, 1, rank]`` levels of cells held as ranks, padded with NaN."""
@@ -121,34 +151,40 @@ class Joint:
     def _measurements_log_prob(self, values: tf.Tensor, resilient: tf.Tensor, *z: Any) -> Any:
         total = 0
         for family, cells, law, spared, holds in self._laws(resilient, z):
-            zero, step = conversion(self._encoding, "value")[:, self.marker[cells], None]
-            own, jacobian = tf.gather(values, cells), tf.constant(-np.log(np.abs(step)))
+            own, side = tf.gather(values, cells), None
             if family.continuous:
-                scaled = tf.cast((own - zero) / step, tf.float32)
-                jacobian = tf.where(_is_point_mass(law, scaled), 0 * jacobian, jacobian)
+                centre, scale, shift = self._scales(cells)
+                logged, (low, high) = ~np.isnan(shift), self._censoring[0][:, cells]
+                logs = tf.math.log(tf.maximum(tf.where(logged, own + shift, 1), 1e-300))
+                scaled = tf.cast((tf.where(logged, logs, own) - centre) / scale, tf.float32)
+                side = tf.cast(scaled >= high, tf.float32) - tf.cast(scaled <= low, tf.float32)
+                scaled = tf.clip_by_value(scaled, low, high)
+                jacobian = tf.where(side == 0, -np.log(np.abs(scale)) - logs, 0)
             else:
                 matches = own[..., None] == self._levels(cells)
                 scaled = tf.cast(tf.argmax(matches, axis=-1), tf.float32)
                 jacobian = tf.math.log(tf.cast(tf.reduce_any(matches, axis=-1), tf.float64))
-            terms = law.log_prob(scaled)
-            terms = terms if spared is None else tf.where(holds, spared.log_prob(scaled), terms)
+            terms = law.log_prob(scaled, side)
+            if spared is not None:
+                terms = tf.where(holds, spared.log_prob(scaled, side), terms)
             total += tf.reduce_sum(tf.cast(terms, tf.float64) + jacobian, axis=0)
         return total
 
-    def _draw_measurements(self, seed: Any, resilient: tf.Tensor, *z: Any) -> tf.Tensor:
+    def _draw_measurements(self, recorded: bool, seed: Any, resilient: tf.Tensor, *z: Any) -> Any:
         parts, seeds = [], iter(tfp.random.split_seed(seed, 2 * len(self._cells)))
-        bounds = np.array([scale.marker.limits for scale in self._encoding.markers], float)
         for family, cells, law, spared, holds in self._laws(resilient, z):
-            drawn = law.sample(seed=next(seeds))
+            shape = [len(cells), resilient.shape[-1]]
+            drawn = law.sample(shape, next(seeds), recorded)
             if spared is not None:
-                spared = tfd.BatchBroadcast(spared, to_shape=drawn.shape)
-                drawn = tf.where(holds, spared.sample(seed=next(seeds)), drawn)
+                drawn = tf.where(holds, spared.sample(shape, next(seeds), recorded), drawn)
             if family.continuous:
-                zero, step = conversion(self._encoding, "value")[:, self.marker[cells], None]
-                low, high = bounds.T[:, self.marker[cells], None]
-                values = zero + step * tf.cast(drawn, tf.float64)
-                nearest = tf.where(values - low < high - values, low, high)
-                parts.append(tf.where(_is_point_mass(law, drawn), nearest, values))
+                centre, scale, shift = self._scales(cells)
+                values = centre + scale * tf.cast(drawn, tf.float64)
+                values = tf.where(np.isnan(shift), values, tf.exp(tf.minimum(values, 300)) - shift)
+                if recorded:
+                    (low, high), (best, worst) = (part[:, cells] for part in self._censoring)
+                    values = tf.where(drawn <= low, best, tf.where(drawn >= high, worst, values))
+                parts.append(values)
             else:
                 ranks = tf.cast(drawn, tf.int32)
                 parts.append(tf.gather(self._levels(cells)[:, 0], ranks, batch_dims=1))
@@ -175,10 +211,6 @@ class Joint:
             lasts = self._lasting(z, tf.convert_to_tensor(middle)) > target
             low, high = tf.where(lasts, middle, low), tf.where(lasts, high, middle)
         return high
-
-
-def _is_point_mass(law: tfd.Distribution, values: tf.Tensor) -> Any:
-    return law.is_point_mass(values) if hasattr(law, "is_point_mass") else False
 
 
 class _Given(tfd.Distribution):

@@ -32,4 +32,11 @@ def migrate(header: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict, dic
         arrays["correction.reach"] = old.get("forecast_reach", np.ones(()))
         arrays["correction.weights"] = np.column_stack([shift, slopes])
         arrays["correction.log_spread"] = old["forecast_log_spread"]
-    return header | {"parameters": list(new), "probe": []}, arrays
+    encoding, settings = header["encoding"], header["settings"]
+    if "low" in new:  # the extended model kept its censoring among its parameters
+        edges = np.column_stack([new["low"], new["high"]])
+        edges = np.where(np.abs(edges) < 1e5, edges, np.sign(edges) * np.inf).tolist()
+        markers = [s | {"edges": own} for s, own in zip(encoding["markers"], edges, strict=True)]
+        encoding = encoding | {"markers": markers, "clock": "blend" if settings["entry"] else "age"}
+    changed = {"parameters": list(new), "probe": [], "encoding": encoding, "checks": []}
+    return header | changed, arrays

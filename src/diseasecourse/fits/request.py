@@ -10,6 +10,7 @@ import pandas as pd
 from diseasecourse.cohort import Cohort, validation
 from diseasecourse.errors import DataError
 from diseasecourse.fits.encoding import Encoding
+from diseasecourse.fits.history import check_history
 from diseasecourse.inference.panel import Array
 
 _FORGETTING = 0.4  # a value's weight, relative to the next one's
@@ -27,11 +28,13 @@ class Request:
     def __init__(self, encoding: Encoding, history: Cohort, at: pd.DataFrame) -> None:
         if not isinstance(history, Cohort):
             raise DataError(f"history must be a Cohort, not {type(history).__name__}.")
+        check_history(encoding, history)
         validation.require_columns(at, ["subject", "age"], "the frame `at`")
         years = validation.numbers(at["age"], at["subject"])
         validation.refuse_first(years.isna(), years, at["subject"], "each forecast needs an age")
         self.history, self.at = history, at
         self.ages = encoding.checked_ages(years, at["subject"])
+        self._encoding = encoding
         self.owner, self.panel = history.locate(at["subject"]), encoding.panel(history)
 
     @cached_property
@@ -42,7 +45,7 @@ class Request:
     @cached_property
     def recent(self) -> Array:
         """``[row, marker]`` means of the history that favour the latest values, or NaN for none."""
-        panel, n_markers = self.panel, len(self.panel.family)
+        panel, n_markers = self._encoding.sound(self.panel), len(self.panel.family)
         series = pd.Series(panel.subject * n_markers + panel.marker)
         weight = _FORGETTING ** series.groupby(series).cumcount(ascending=False).to_numpy()
         size = panel.n_subjects * n_markers

@@ -8,6 +8,7 @@ import pandas as pd
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.fits.encoding import Encoding
+from diseasecourse.fits.history import check_history
 from diseasecourse.fits.predictive import Posterior, Predictive
 from diseasecourse.fits.request import Request
 from diseasecourse.inference.estimator import Estimator
@@ -31,6 +32,7 @@ class Scorer:
 
     def panel(self, cohort: Cohort) -> Panel:
         """Return the cohort on the engine's scale, without its ``end`` and ``event``."""
+        check_history(self.encoding, cohort)
         return self.encoding.panel(cohort, self.model.family)
 
     def posterior(self, panel: Panel) -> tuple[Array, Nodes]:
@@ -53,7 +55,7 @@ class Scorer:
         """Return what ``ask`` makes of each subject, as a ``[subject, *shape]`` array."""
         panel = self.panel(cohort)
         result = np.empty((panel.n_subjects, *shape))
-        for block in self._blocks(np.arange(panel.n_subjects)):
+        for block in self.blocks(np.arange(panel.n_subjects)):
             result[block] = ask(panel.take(block))
         return result
 
@@ -73,16 +75,17 @@ class Scorer:
         """
         owner, ages = request.owner, request.ages
         order = np.lexsort([ages, owner])
-        for block in self._blocks(np.unique(owner)):
+        for block in self.blocks(np.unique(owner)):
             panel = replace(request.panel.take(block), family=self.model.family)
             nodes, measured = self.nodes(panel), np.isin(range(len(block)), panel.subject)
             wanted = order[slice(*np.searchsorted(owner, [block[0], block[-1] + 1], sorter=order))]
-            for rows in self._blocks(wanted, owner[wanted] if whole else None):
+            for rows in self.blocks(wanted, owner[wanted] if whole else None):
                 local = np.searchsorted(block, owner[rows])
                 covariates, *known, event = take_rows(panel.subjects, local)
                 # Someone never seen enters the study at the age asked for, or at the first of them.
                 first = ages[rows][np.searchsorted(local, local)] if whole else ages[rows]
                 entry, first_visit, end = np.where(measured[local], known, first)
+                entry = entry if self.encoding.has_ages else known[0]
                 asked = (
                     Subjects(covariates, entry, first_visit, end, event),
                     take_rows(nodes, local),
@@ -108,7 +111,7 @@ class Scorer:
         progress = likelihood.course(project(likelihood, latents), at).progress
         return progress.numpy()[:, 0, :, 0].astype(float), predictive
 
-    def _blocks(self, rows: Array, groups: Array | None = None) -> list[Array]:
+    def blocks(self, rows: Array, groups: Array | None = None) -> list[Array]:
         """Return the rows in blocks, none of which divides one of the sorted ``groups``."""
         sizes = self.model.sizes
         size = max(16, _NUMBERS_PER_NODE // (sizes.n_latents + 2 * sizes.n_markers))

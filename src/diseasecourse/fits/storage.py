@@ -1,9 +1,10 @@
 """A fit as one file.
 
 The file is a NumPy ``.npz`` archive without pickles. ``header`` is JSON: the format's version,
-the model and its settings, the encoding and the diagnostics. Each global parameter is an array
-``parameter.<name>``, on its unconstrained scale. ``covariance``, if present, runs over those arrays
-in the header's order. Any correction of the forecasts is in the arrays ``correction.<name>``.
+the model and its settings, the encoding, the diagnostics, and the checks without the cells that
+they name. Each global parameter is an array ``parameter.<name>``, on its unconstrained scale.
+``covariance``, if present, runs over those arrays in the header's order. Any correction of the
+forecasts is in the arrays ``correction.<name>``.
 """
 
 import json
@@ -22,6 +23,7 @@ from typing import Any
 import numpy as np
 
 from diseasecourse.errors import DataError
+from diseasecourse.fits.checks.record import Check
 from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.migrations import FORMAT, migrate
@@ -54,6 +56,7 @@ def save(fit: Any, path: str | os.PathLike[str]) -> None:
         "probe": probe(fit.composition, fit.theta),
         "encoding": fit.encoding.to_dict(),
         "diagnostics": diagnostics,
+        "checks": [check._replace(detail="") for check in fit.findings],
         "parameters": list(params),
         **{name: getattr(fit, name) for name in _FIELDS},
     }
@@ -129,6 +132,7 @@ def load(path: str | os.PathLike[str], make_model: Callable[[str, dict[str, Any]
             diagnostics=Diagnostics(
                 elbo=arrays["elbo"], seconds=arrays["seconds"], **header["diagnostics"]
             ),
+            findings=tuple(Check(*check) for check in header["checks"]),
             correction=Correction(*(arrays[n] for n in names)) if names[0] in arrays else None,
             **_uncertainty(parts.layout, shapes, arrays),
             **{name: header[name] for name in _FIELDS},

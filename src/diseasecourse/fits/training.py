@@ -3,20 +3,28 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from numbers import Real
 
 import numpy as np
 
 from diseasecourse.cohort import Cohort
+from diseasecourse.cohort.covariates import refuse_wild_covariates
 from diseasecourse.errors import ConvergenceWarning, DataError, check_count
+from diseasecourse.fits.checks.identifiability import direction_checks, identifiability_checks
+from diseasecourse.fits.checks.predictive import predictive_checks
+from diseasecourse.fits.checks.record import Check
+from diseasecourse.fits.checks.wild import wild_checks
+from diseasecourse.fits.clock import Attempt, choose_clock
 from diseasecourse.fits.correction import Correction
-from diseasecourse.fits.encoding import Encoding
+from diseasecourse.fits.encoding import ClockKind, Encoding
 from diseasecourse.fits.fit import Fit, Preset
 from diseasecourse.fits.scoring import Scorer
 from diseasecourse.inference.diagnostics import Diagnostics
-from diseasecourse.inference.estimator import Estimator, Method
-from diseasecourse.inference.panel import Array
+from diseasecourse.inference.estimator import Estimator, Method, Result
+from diseasecourse.inference.prior import Prior
+from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.probe import probe
 
 _BACKTEST_DRAWS = 256  # fewer than for one subject, which is enough for an average over many
@@ -26,17 +34,26 @@ RESTART_JITTER = 0.3
 class Training:
     """A model, and the cohort that scales its prior and is to train it."""
 
-    def __init__(self, model: Preset, fit_class: type[Fit], cohort: Cohort) -> None:
+    def __init__(self, model: Preset, fit_class: type[Fit], cohort: Cohort, plain: bool) -> None:
         if not isinstance(cohort, Cohort):
             raise DataError(
                 f"fit needs a Cohort, not {type(cohort).__name__}; use Cohort.from_frame."
             )
+        refuse_wild_covariates(cohort)
         self.model, self.fit_class, self.cohort = model, fit_class, cohort
-        self.encoding = Encoding.learn(cohort, ordinal=model.ordinal)
+        self.encoding = model.encode(cohort, plain=plain)
         self.parts = model.compose(self.encoding)
         self.panel = self.encoding.panel(cohort, self.parts.family, follow_up=True).measured()
-        self.prior = self.parts.layout.prior(self.encoding.sketch(self.panel))
+        self._sketch = self.encoding.sketch(self.panel)
+        self.prior = self.parts.layout.prior(self._sketch)
         probe(self.parts, self.prior.start, check=True)
+
+    def _with_clock(self, clock: ClockKind) -> tuple[Encoding, Composition, Prior]:
+        if clock == self.encoding.clock:
+            return self.encoding, self.parts, self.prior
+        encoding = replace(self.encoding, clock=clock)
+        parts = self.model.compose(encoding)
+        return encoding, parts, parts.layout.prior(self._sketch)
 
     def best(
         self,
@@ -71,21 +88,35 @@ class Training:
         if validation is not None and not len(self.encoding.panel(validation).value):
             raise DataError("The validation cohort has no measurements, so it can choose nothing.")
 
-        estimator = Estimator(self.parts, method, not sampled if refine is None else refine)
-        rng, fits, merits = np.random.default_rng(seed), [], []
-        for attempt, size in product(range(restarts), sizes if sampled else sizes[:1]):
-            theta, diagnostics = estimator.fit(
+        refined, rng = not sampled if refine is None else refine, np.random.default_rng(seed)
+
+        def attempt(spread: float, size: float, clock: ClockKind) -> Attempt:
+            encoding, parts, prior = self._with_clock(clock)
+            result = Estimator(parts, method, refined).fit(
                 self.panel,
-                self.prior,
-                self.prior.jittered(rng, max(jitter, RESTART_JITTER) if attempt else jitter),
+                prior,
+                prior.jittered(rng, spread),
                 seed=int(rng.integers(2**31)),
                 step_size=size,
                 max_iterations=max_iterations,
             )
-            fits.append(self._fit(estimator, theta, diagnostics))
-            merits.append(diagnostics.objective + (0 if sampled else self.prior.log_density(theta)))
+            return Attempt(encoding, parts, prior, result)
+
+        attempts: list[Attempt] = []
+        open_clock = self.model.tests_clock and self.encoding.has_ages and not sampled
+        for number, size in product(range(restarts), sizes if sampled else sizes[:1]):
+            start = partial(attempt, max(jitter, RESTART_JITTER) if number else jitter, size)
+            if attempts:  # the first start has settled the clock
+                attempts.append(start(attempts[0].encoding.clock))
+            else:
+                attempts.append(choose_clock(start) if open_clock else start(self.encoding.clock))
+        fits = [self._fit(one, method, refined) for one in attempts]
+        merits = [
+            result.diagnostics.objective + (0 if sampled else prior.log_density(result.theta))
+            for *_, prior, result in attempts
+        ]
         if validation is not None and len(fits) > 1:
-            merits = [float(fit.log_likelihood(validation).sum()) for fit in fits]
+            merits = [float(fit.log_likelihood(validation.trusting()).sum()) for fit in fits]
         if not np.isfinite(merits).any():
             raise DataError(
                 "The likelihood is not finite at any start. Look for values that are wildly out of "
@@ -102,13 +133,26 @@ class Training:
             )
         imputed = int(self.cohort.covariate_values.isna().sum().sum())
         diagnostics = replace(best.diagnostics, restarts=tuple(merits), imputed=imputed)
-        return replace(best, diagnostics=diagnostics)
+        findings = () if sampled else self._checks(attempts[fits.index(best)], best)
+        return replace(best, diagnostics=diagnostics, findings=findings)
+
+    def _checks(self, attempt: Attempt, fit: Fit) -> tuple[Check, ...]:
+        theta, _, scores = attempt.result
+        assert scores is not None
+        estimator = Estimator(attempt.parts, fit.method, fit.refined)
+        scorer = Scorer(attempt.encoding, attempt.parts, estimator, fit.theta)
+        return (
+            *direction_checks(attempt.encoding),
+            *wild_checks(scorer, self.cohort, scores),
+            *predictive_checks(attempt.parts, theta, attempt.encoding, self.panel),
+            *identifiability_checks(attempt, self.panel),
+        )
 
     def corrected(self, fit: Fit) -> Fit:
         """Return the fit with a correction of its forecasts."""
-        estimator = Estimator(self.parts, fit.method, fit.refined, _BACKTEST_DRAWS)
-        source = Scorer(self.encoding, self.parts, estimator, fit.theta).predictives
-        found = Correction.learn(source, self.cohort, self.encoding, fit.n_parameters)
+        estimator = Estimator(fit.composition, fit.method, fit.refined, _BACKTEST_DRAWS)
+        source = Scorer(fit.encoding, fit.composition, estimator, fit.theta).predictives
+        found = Correction.learn(source, self.cohort, fit.encoding, fit.n_parameters)
         return replace(fit, correction=found)
 
     def draw(self, seed: int) -> Fit:
@@ -116,19 +160,21 @@ class Training:
         check_count("seed", seed, 0)
         theta = self.prior.sample(np.random.default_rng(seed))
         untrained = Diagnostics(False, np.zeros(0), np.zeros(0), 0, np.nan, np.nan)
-        return self._fit(Estimator(self.parts, "quadrature", refine=True), theta, untrained)
+        drawn = Attempt(self.encoding, self.parts, self.prior, Result(theta, untrained, None))
+        return self._fit(drawn, "quadrature", refined=True)
 
-    def _fit(self, estimator: Estimator, theta: Array, diagnostics: Diagnostics) -> Fit:
-        theta = self.parts.canonical(theta)
-        counted = self.prior.free & ~self.parts.redundant(theta, with_prior=False)
+    def _fit(self, attempt: Attempt, method: Method, refined: bool) -> Fit:
+        encoding, parts, prior, result = attempt
+        theta = parts.canonical(result.theta)
+        counted = prior.free & ~parts.redundant(theta, with_prior=False)
         return self.fit_class(
             model=self.model,
-            method=estimator.method,
-            refined=estimator.refine,
-            diagnostics=diagnostics,
+            method=method,
+            refined=refined,
+            diagnostics=result.diagnostics,
             n_subjects=self.panel.n_subjects,
             n_parameters=int(counted.sum()),
             synthetic=self.cohort.synthetic,
-            encoding=self.encoding,
+            encoding=encoding,
             theta=theta,
         )

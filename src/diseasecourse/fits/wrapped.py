@@ -33,7 +33,7 @@ class CorrectedFit(Forecasting):
         """Return it, given the cohort that trained the other fit."""
         if not hasattr(raw, "quantiles"):
             raise DataError("Only a method whose fit has quantiles can be corrected.")
-        plain = cls(raw, Encoding.learn(cohort, ordinal=False))
+        plain = cls(raw, Encoding.learn(cohort, ordinal=False, plain=True, bounded=False))
         n_parameters = getattr(raw, "n_parameters", 0)
         found = Correction.learn(plain._source, cohort, plain.encoding, n_parameters)
         return replace(plain, correction=found)
@@ -50,7 +50,7 @@ class CorrectedFit(Forecasting):
             table, columns = self.raw.quantiles(history, at, special.ndtr(_SCORES)), []
             for scale in self.encoding.markers:
                 values = table.loc[table["marker"] == scale.marker.name, "value"].to_numpy()
-                columns.append(((values - scale.centre) / scale.scale).reshape(len(at), -1))
+                columns.append(scale.forward(values).reshape(len(at), -1))
             yield start + np.arange(len(at)), _Tabulated(np.sort(np.stack(columns, axis=1)))
 
 

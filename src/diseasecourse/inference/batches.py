@@ -35,7 +35,7 @@ class Batches:
     @cached_property
     def _everyone(self) -> list[tuple[slice, Batch]]:
         cuts = self._cut(np.arange(self.panel.n_subjects))
-        return [(cut, tf.nest.map_structure(tf.constant, batch)) for cut, batch in cuts]
+        return [(cut, as_tensors(batch)) for cut, batch in cuts]
 
     def _cut(self, rows: Array) -> Iterator[tuple[slice, Batch]]:
         used = np.pad(np.cumsum(self.counts[:, rows], axis=1), [(0, 0), (1, 0)])
@@ -70,7 +70,7 @@ class Batches:
         def run(item: tuple[slice, Batch]) -> list[Array]:
             cut, batch = item
             local = [padded(array[cut], self.shape[0]) for array in by_subject]
-            inputs = tf.nest.map_structure(tf.convert_to_tensor, (batch, local))
+            inputs = as_tensors((batch, local))
             results = kernel(inputs[0], *constants, *inputs[1])
             return [result.numpy()[: cut.stop - cut.start] for result in results]
 
@@ -80,6 +80,11 @@ class Batches:
             pending = batches[len(results) :]
             results += pool.map(run, pending) if len(pending) > 1 else map(run, pending)
         return [np.concatenate(parts) for parts in zip(*results, strict=True)]
+
+
+def as_tensors(arrays: Any) -> Any:
+    """Return a nest of arrays as tensors. ``None`` stays."""
+    return tf.nest.map_structure(lambda a: a if a is None else tf.convert_to_tensor(a), arrays)
 
 
 _EVALUATIONS_PER_BATCH = 2**16  # small enough to waste little on padding, and to stay in cache

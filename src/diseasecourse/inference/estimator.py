@@ -1,7 +1,7 @@
 """The way into the engine, and the one place where integrators are chosen."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -20,18 +20,26 @@ from diseasecourse.inference.stages import Stages
 Method = Literal["quadrature", "monte_carlo"]
 
 
+class Result(NamedTuple):
+    """Where one start led."""
+
+    theta: Array
+    diagnostics: Diagnostics
+    scores: Array | None  # [subject, entry] gradients there, which the sampled ELBO does not give
+
+
 @dataclass(frozen=True)
 class Estimator:
     """A way to estimate a model's globals, and then each subject's latents.
 
-    ==========================================  ===========================  ===================
-    Case                                        Trains on                    Scores by
-    ==========================================  ===========================  ===================
-    ``"monte_carlo"``                           the sampled ELBO             the ELBO
-    not refined                                 the ELBO                     the ELBO
-    one shared latent, and one for each marker  nested grids                 nested grids
-    any other                                   the ELBO                     importance sampling
-    ==========================================  ===========================  ===================
+    ===========================================  ===========================  ===================
+    Case                                         Trains on                    Scores by
+    ===========================================  ===========================  ===================
+    ``"monte_carlo"``                            the sampled ELBO             the ELBO
+    not refined                                  the ELBO                     the ELBO
+    a shared rate, and an onset for each marker  nested grids                 nested grids
+    any other                                    the ELBO                     importance sampling
+    ===========================================  ===========================  ===================
 
     Importance sampling never trains, because the optimiser learns to exploit its fixed draws.
 
@@ -47,7 +55,7 @@ class Estimator:
     @property
     def _on_grids(self) -> bool:
         sizes = self.integrand.sizes
-        return self.refine and sizes.n_shared == sizes.n_own == 1
+        return self.refine and sizes.n_shared == sizes.n_own == 1 < sizes.n_projections
 
     def elbo(self, panel: Panel, resolution: int = 2) -> Elbo:
         """Return the ELBO over this estimator's family of surrogates."""
@@ -74,16 +82,16 @@ class Estimator:
         seed: int,
         step_size: float,
         max_iterations: int,
-    ) -> tuple[Array, Diagnostics]:
+    ) -> Result:
         """Return the globals reached from one start, and how the optimisation went."""
-        trace = Trace()
+        trace, scores = Trace(), None
         with trace.bar:
             if self.method == "quadrature":
                 first = self.integrand.first_change
                 best, error = Stages(
                     self.objective, panel, prior, start, first, max_iterations, trace
                 ).run()
-                theta, converged = best.theta, best.converged
+                theta, converged, scores = best.theta, best.converged, best.evaluation.scores
                 final = float(best.evaluation.values.sum(dtype=float))
                 if not trace.values:
                     trace.record(final)
@@ -101,7 +109,7 @@ class Estimator:
                 final, error = float(np.mean(trace.values[-STEPS_PER_ROUND:] or [-np.inf])), np.nan
         values, seconds = np.array(trace.values), np.array(trace.seconds)
         on_elbo = 0 if self._on_grids else len(values)
-        return theta, Diagnostics(converged, values, seconds, on_elbo, final, error)
+        return Result(theta, Diagnostics(converged, values, seconds, on_elbo, final, error), scores)
 
     def covariance(self, theta: Array, panel: Panel, prior: Prior, held: Array) -> Array:
         """Return the sampling covariance of the globals that :meth:`fit` found, with some held."""

@@ -21,6 +21,7 @@ class Cells(NamedTuple):
     series: Any  # [cell] subject * n_markers + marker
     age: Any
     value: Any
+    side: Any = None  # −1 or 1 where the value is only a limit; None in a panel with no such cell
 
 
 class Batch(NamedTuple):
@@ -40,6 +41,7 @@ class Panel:
     age: Array
     value: Array
     family: Array  # [marker] index of each marker's observation family
+    side: Array | None = None  # [cell], as in Cells
 
     @property
     def n_subjects(self) -> int:
@@ -62,8 +64,12 @@ class Panel:
         """Return the panel of the subjects in ``rows``, which are in increasing order."""
         cells = _ranges(*np.searchsorted(self.subject, [rows, rows + 1]))
         subject = np.searchsorted(rows, self.subject[cells])
-        columns = {name: getattr(self, name)[cells] for name in ("marker", "age", "value")}
-        return replace(self, subjects=take_rows(self.subjects, rows), subject=subject, **columns)
+        return replace(self.only(cells), subjects=take_rows(self.subjects, rows), subject=subject)
+
+    def only(self, cells: Array) -> "Panel":
+        """Return the panel with only some cells. Every subject stays."""
+        names = ("subject", "marker", "age", "value", *(() if self.side is None else ["side"]))
+        return replace(self, **{name: getattr(self, name)[cells] for name in names})
 
     def measured(self) -> "Panel":
         """Return the panel of the subjects who have cells. The others add nothing to a fit."""
@@ -85,8 +91,8 @@ class Panel:
             series = np.full(size, spare, np.int32)
             local = np.repeat(np.arange(len(rows)), counts)
             series[: len(cells)] = local * n_markers + self.marker[cells]
-            age, value = padded(self.age[cells], size), padded(self.value[cells], size)
-            families.append(Cells(series, age[:, None], value[:, None]))
+            columns = [self.age, self.value, *(() if self.side is None else [self.side])]
+            families.append(Cells(series, *(padded(one[cells, None], size) for one in columns)))
         subjects = self.subjects._make(padded(part[rows], n_subjects) for part in self.subjects)
         return Batch(subjects, tuple(families))
 

@@ -40,6 +40,9 @@ def covariance(
     If the fit had a prior, its pull on this estimate is added, so that the result is a mean squared
     error and allows for a prior that disagrees with the data.
 
+    Where a few subjects decide a parameter, the fit bends to them and their gradients vanish. So
+    in no direction is the result let fall below the variance that the curvature alone gives.
+
     Entries marked in ``held`` do not vary. Those along which the objective is flat are NaN.
 
     Raises:
@@ -81,8 +84,10 @@ def covariance(
     spread = (scores - scores.mean(axis=0)) @ moves
     pull = prior.gradient(theta) @ steps
     filling = spread.T @ spread + with_prior * (from_prior + np.outer(pull, pull))
-    bread = moves @ (axes / values) @ axes.T
-    result = bread @ filling @ bread.T
+    whitening = axes / np.sqrt(values)  # after it, the curvature is the identity
+    excess, directions = linalg.eigh(whitening.T @ filling @ whitening)
+    root = moves @ whitening @ directions * np.sqrt(np.maximum(excess, 1))
+    result = root @ root.T
     # An entry is unknown if a flat direction moves it more than all the others do together.
     unknown = ((moves @ axes[:, np.isinf(values)]) ** 2).sum(axis=1) > result.diagonal()
     return np.where(unknown[:, None] | unknown, np.nan, result)

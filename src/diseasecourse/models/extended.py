@@ -1,11 +1,11 @@
 """The sigmoid model, extended for forecasting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from diseasecourse.cohort import Cohort
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.survival_fit import SurvivalFit
 from diseasecourse.models.model import Model
-from diseasecourse.parts.clocks import EntryBlend
 from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.families import Skewed
 from diseasecourse.parts.levels import DriftingLevel
@@ -51,14 +51,25 @@ class ExtendedSigmoidModel(Model[SurvivalFit]):
     hazard: bool = True
     calibrated: bool = True
 
+    def encode(self, cohort: Cohort, *, plain: bool, bounded: bool | None = None) -> Encoding:
+        """Return what a fit decides beforehand. By default its clock is a blend."""
+        found = super().encode(cohort, plain=plain, bounded=self.bounded)
+        if self.clock == "auto" and self.entry and cohort.has_ages:
+            return replace(found, clock="blend")
+        return replace(found, clock="age") if found.clock == "plain" else found
+
+    @property
+    def tests_clock(self) -> bool:
+        """False: it estimates the blend from the start, or has been told to ignore entry."""
+        return False
+
     def compose(self, encoding: Encoding) -> Composition:
         """Return the parts for these markers and covariates."""
         robust, drift, entry = self.robust_noise, self.drift, self.entry
         return self._composed(
             encoding,
             CorrelatedTraits(self.correlated, self.offsets, drift, entry),
-            EntryBlend(estimated=entry),
             DriftingLevel(self.offsets, drift, entry),
-            Skewed(robust, growing=robust and drift, bounded=self.bounded, first_visit=entry),
+            Skewed(robust, growing=robust and drift, first_visit=entry),
             hazard=self.hazard,
         )

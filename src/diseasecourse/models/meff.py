@@ -8,7 +8,6 @@ from diseasecourse.errors import DataError, check_count
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.factor_fit import FactorFit
 from diseasecourse.models.model import Model
-from diseasecourse.parts.clocks import Clock
 from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.families import Gaussian, Mixture
 from diseasecourse.parts.levels import AgeingLevel
@@ -74,7 +73,7 @@ class MEFF(Model[FactorFit]):
 
     def compose(self, encoding: Encoding) -> Composition:
         """Return the parts for these markers and covariates."""
-        parts = self._factors(encoding), Clock(), AgeingLevel(), _CONTINUOUS[self.continuous]
+        parts = self._factors(encoding), AgeingLevel(), _CONTINUOUS[self.continuous]
         return self._composed(encoding, *parts, Resilience(), hazard=self.hazard)
 
     def _factors(self, encoding: Encoding) -> Factors:
@@ -84,15 +83,19 @@ class MEFF(Model[FactorFit]):
                 f"{len(modalities)} markers cannot support {self.n_shared} shared factors; "
                 f"use n_shared={len(modalities)} or fewer."
             )
+        steady = [scale.direction <= 0 for scale in encoding.markers]
+        worsening = [name for name, out in zip(modalities, steady, strict=True) if not out]
         names, own = [f"shared_{index + 1}" for index in range(self.n_shared)], {}
-        for name in sorted(set(modalities)):
-            count = min(self.n_specific, modalities.count(name)) if len(set(modalities)) > 1 else 0
+        for name in sorted(set(worsening)):
+            count = min(self.n_specific, worsening.count(name)) if len(set(worsening)) > 1 else 0
             own[name] = tuple(range(len(names), len(names) + count))
             names += [name if self.n_specific == 1 else f"{name}_{i + 1}" for i in range(count)]
         if not names:
             raise DataError("These settings leave no factors; use n_shared=1 or more.")
-        specific = tuple(own[name] for name in modalities)
+        specific = tuple(() if out else own[n] for n, out in zip(modalities, steady, strict=True))
         anchors = tuple(map(encoding.index, self.anchors or ()))
+        for name in (encoding.names[k] for k in anchors if steady[k]):
+            raise DataError(f"{name!r} does not worsen, so it has no loadings and cannot anchor.")
         return Factors(
             int(self.n_shared), specific, len(encoding.covariates), tuple(names), anchors
         )

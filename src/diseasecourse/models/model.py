@@ -2,25 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError
+from diseasecourse.fits.clock import DELAYS
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.fit import Fit
 from diseasecourse.fits.survival_fit import SurvivalFit
 from diseasecourse.fits.training import Training
 from diseasecourse.inference.estimator import Method
-from diseasecourse.parts.clocks import Clock
+from diseasecourse.parts.clocks import Clock, EntryBlend
 from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.curves import Curve, Logistic
 from diseasecourse.parts.events import Hazard
-from diseasecourse.parts.families import Family, Ordinal
+from diseasecourse.parts.families import Count, Family, Gaussian, Ordinal
 from diseasecourse.parts.levels import Level
+from diseasecourse.parts.observation import Mistakes
 from diseasecourse.parts.part import Part
 from diseasecourse.parts.populations import Population
 from diseasecourse.parts.resilience import Resilience
+from diseasecourse.parts.steady import Steady
 
 FitType = TypeVar("FitType", bound=Fit)
 
@@ -30,25 +33,30 @@ class Model(ABC, Generic[FitType]):
     """A set of assumptions. Fitting leaves it unchanged. Every model takes these by keyword:
 
     Args:
+        clock: What drives the disease: ``"age"``, as in both papers; ``"entry"``, the time since
+            a subject's first measurement; or ``"auto"``, which lets the data choose either, or a
+            blend of the two.
         curve: The shape of each marker's change. By default it is the logistic.
         family: The distribution of continuous measurements: one for all, or a mapping from some
             markers' names to theirs. It takes the place of the model's own, and so of MEFF's
-            ``continuous``, and the extended model's ``robust_noise``, ``bounded`` and first-visit
-            effect.
+            ``continuous``, and the extended model's ``robust_noise`` and first-visit effect.
         hazard: If the cohort has ``end`` and ``event``, the markers' levels drive a hazard of
             that event, and forecasts are for subjects who have not yet had it. In MEFF it
             follows the course that the factors give, whether or not a marker is resilient.
     """
 
     _: KW_ONLY
+    clock: Literal["auto", "age", "entry"] = "auto"
     curve: Curve | None = None
     family: Family | Mapping[str, Family] | None = None
 
     fit_class: ClassVar[type[Fit]] = SurvivalFit
-    #: Whether ordinal markers are modelled as ordered levels, and not as numbers.
+    #: Whether its paper models ordinal markers as ordered levels, and not as numbers.
     ordinal: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
+        if self.clock not in ("auto", "age", "entry"):
+            raise DataError(f"clock must be 'auto', 'age' or 'entry', not {self.clock!r}.")
         if self.curve is not None:
             object.__setattr__(self, "curve", _instance("curve", self.curve, Curve))
         if isinstance(self.family, Mapping):
@@ -78,7 +86,8 @@ class Model(ABC, Generic[FitType]):
                 comes from the data, so with one start and no jitter the seed changes nothing.
             method: ``"quadrature"`` is deterministic, with a correlated surrogate and weak
                 priors on the globals. ``"monte_carlo"`` is the method as published: a factorised
-                surrogate, no priors, and a sampled ELBO through ``tfp.vi``.
+                surrogate, no priors, and a sampled ELBO through ``tfp.vi``. It also has the
+                paper's likelihood and clock, and no checks: it takes every value at face value.
             refine: Whether to go beyond the Gaussian surrogate: in training and scoring for the
                 sigmoid model, and in scoring for the others. It is the default for
                 ``"quadrature"``.
@@ -91,12 +100,12 @@ class Model(ABC, Generic[FitType]):
             max_iterations: By default 1,000, or 20,000 for ``"monte_carlo"``.
 
         Raises:
-            DataError: If a marker is constant or never observed.
+            DataError: If a marker is constant or never observed, or a covariate has a wild value.
 
         Warns:
             ConvergenceWarning: If the best fit stopped before it converged.
         """
-        training = Training(self, self.fit_class, cohort)
+        training = Training(self, self.fit_class, cohort, plain=method == "monte_carlo")
         fit = training.best(
             seed=seed,
             method=method,
@@ -107,14 +116,31 @@ class Model(ABC, Generic[FitType]):
             step_size=step_size,
             max_iterations=max_iterations,
         )
-        return cast(FitType, training.corrected(fit) if getattr(self, "calibrated", False) else fit)
+        if getattr(self, "calibrated", False):
+            fit = training.corrected(fit)
+        return cast(FitType, fit)
 
     def draw(self, cohort: Cohort, *, seed: int) -> FitType:
         """Return a fit whose globals are drawn from the prior, which the cohort only scales.
 
         Its :meth:`~diseasecourse.fits.fit.Fit.simulate` gives prior predictive draws.
         """
-        return cast(FitType, Training(self, self.fit_class, cohort).draw(seed))
+        return cast(FitType, Training(self, self.fit_class, cohort, plain=True).draw(seed))
+
+    def encode(self, cohort: Cohort, *, plain: bool, bounded: bool | None = None) -> Encoding:
+        """Return what a fit decides from its cohort beforehand. ``plain`` keeps to the paper."""
+        bounded = not plain if bounded is None else bounded
+        found = Encoding.learn(cohort, ordinal=self.ordinal, plain=plain, bounded=bounded)
+        if self.clock == "age" and not cohort.has_ages:
+            raise DataError("The cohort has no ages, so its clock cannot be 'age'.")
+        if self.clock == "entry" and cohort.has_ages:
+            return replace(found, clock="entry")
+        return found if plain else replace(found, clock="age")
+
+    @property
+    def tests_clock(self) -> bool:
+        """Whether a fit is to test the clock that it starts with."""
+        return self.clock == "auto"
 
     @abstractmethod
     def compose(self, encoding: Encoding) -> Composition:
@@ -124,7 +150,6 @@ class Model(ABC, Generic[FitType]):
         self,
         encoding: Encoding,
         population: Population,
-        clock: Clock,
         level: Level,
         family: Family,
         resilience: Resilience | None = None,
@@ -137,13 +162,27 @@ class Model(ABC, Generic[FitType]):
         for name in chosen:
             if encoding.n_levels[encoding.index(name)]:
                 raise DataError(f"{name!r} is ordinal, and family is for continuous markers.")
-        by_marker = [
-            Ordinal(encoding.n_levels) if levels else chosen.get(name, usual)
-            for name, levels in zip(encoding.names, encoding.n_levels, strict=True)
-        ]
-        events = Hazard() if hazard and encoding.has_follow_up else None
-        parts = population, clock, self.curve or Logistic(), level, by_marker, resilience, events
-        return Composition(len(encoding.covariates), *parts)
+        worsens = tuple(scale.direction > 0 for scale in encoding.markers)
+        ordinal = Ordinal(encoding.n_levels, worsens if population.one_rate else ())
+        count = Count() if usual == Gaussian() and not (self.family or encoding.plain) else usual
+        by_marker = []
+        for scale in encoding.markers:
+            counted = scale.marker.kind == "count" and scale.shift is None
+            own = chosen.get(scale.marker.name, count if counted else usual)
+            by_marker.append(ordinal if scale.levels else own)
+        n_latents = 2 if population.sizes(len(worsens)).n_own > 1 else 1
+        return Composition(
+            len(encoding.covariates),
+            population,
+            Clock() if encoding.clock == "plain" else EntryBlend(DELAYS.get(encoding.clock)),
+            self.curve or Logistic(),
+            level,
+            by_marker,
+            resilience,
+            Hazard() if hazard and encoding.has_follow_up else None,
+            None if all(worsens) else Steady(tuple(not one for one in worsens), n_latents),
+            Mistakes() if any(scale.wild for scale in encoding.markers) else None,
+        )
 
     def settings(self) -> dict[str, Any]:
         """Return the arguments that make the model again, as JSON types."""

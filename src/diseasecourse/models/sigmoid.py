@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.survival_fit import SurvivalFit
 from diseasecourse.models.model import Model
-from diseasecourse.parts.clocks import Clock
 from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.families import Gaussian
 from diseasecourse.parts.levels import Level
@@ -16,7 +15,8 @@ from diseasecourse.parts.populations import IndependentOnsets
 class SigmoidModel(Model[SurvivalFit]):
     """The model of Zhu and Sabuncu (2018): a slope a subject, and an onset a subject and marker.
 
-    Every marker is treated as continuous. The fit's summary has these parameters:
+    An ordinal marker's log odds are its ``steepness`` times the sigmoid's, with ``step_2``, … as
+    in :class:`MEFF`. The fit's summary has these parameters too:
 
     ================  ==================================================================
     ``onset``         a: the inflection age, with covariates at zero
@@ -35,5 +35,5 @@ class SigmoidModel(Model[SurvivalFit]):
 
     def compose(self, encoding: Encoding) -> Composition:
         """Return the parts for these markers and covariates."""
-        parts = IndependentOnsets(), Clock(), Level(), Gaussian()
+        parts = IndependentOnsets(), Level(), Gaussian()
         return self._composed(encoding, *parts, hazard=self.hazard)

@@ -1,10 +1,12 @@
 """Clocks: what time is it, for this subject's disease?"""
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import tensorflow as tf
+from tensorflow_probability import distributions as tfd
 
-from diseasecourse.parts.part import Parameter, Part, Values, effect
+from diseasecourse.parts.part import Parameter, Part, Unit, Values
 from diseasecourse.parts.subjects import Occasions, Predictors
 
 
@@ -29,14 +31,19 @@ class EntryBlend(Clock):
     """Age, set back by ``entry_delay`` years for each year by which a subject entered late.
 
     People often join a study because they are ill. A delay of 0 is age, and 1 is time since entry.
+
+    Attributes:
+        delay: The delay, or ``None`` to estimate it.
     """
 
-    estimated: bool = field(default=True, compare=False)
+    delay: float | None = field(default=None, compare=False)
 
     def parameters(self) -> list[Parameter]:
         """Return the delay, and the training subjects' mean age at entry."""
+        free = self.delay is None
+        start, unit = (0.5, cast(Unit, "number")) if free else (self.delay, None)
         return [
-            effect("entry_delay", (), 1.0, self.estimated, start=0.5, unit=None),
+            Parameter("entry_delay", (), tfd.Normal(0.0, 1.0), start=start, free=free, unit=unit),
             Parameter("mean_entry", start=lambda d: d.subjects.entry.mean(dtype=float), unit=None),
         ]
 

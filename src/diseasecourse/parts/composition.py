@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from diseasecourse.inference.batches import as_tensors
 from diseasecourse.inference.integrand import Sizes, copies_of
 from diseasecourse.inference.panel import Array, Batch
 from diseasecourse.parts.clocks import Clock
@@ -17,10 +18,12 @@ from diseasecourse.parts.families import Family
 from diseasecourse.parts.layout import Layout
 from diseasecourse.parts.levels import Level
 from diseasecourse.parts.likelihood import Likelihood
+from diseasecourse.parts.observation import Mistakes
 from diseasecourse.parts.part import MARKER, Parameter, Part
 from diseasecourse.parts.populations import Population
 from diseasecourse.parts.probe import probe
 from diseasecourse.parts.resilience import Resilience
+from diseasecourse.parts.steady import Steady
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,8 @@ class Composition:
     by_marker: Sequence[Family]
     resilience: Resilience | None = None
     events: Hazard | None = None
+    steady: Steady | None = None
+    mistakes: Mistakes | None = None
 
     def __post_init__(self) -> None:
         self._identity  # noqa: B018 - declares the parameters now, and not inside a compiled function
@@ -59,17 +64,26 @@ class Composition:
         """Whether each marker has a level."""
         return np.array([family.continuous for family in self.by_marker])
 
+    @cached_property
+    def worsening(self) -> Array:
+        """Whether each marker follows the curve."""
+        return ~np.array(self.steady.markers if self.steady else [False] * len(self.by_marker))
+
     def _parts(self) -> Iterator[tuple[Part, Array | bool]]:
         """Yield the parts in the order of a summary, each with the markers that it is for."""
         families = [(family, self.family == index) for index, family in enumerate(self.families)]
         for part in (self.population, self.clock, self.curve, self.resilience):
             if part is not None:
-                yield part, True
+                yield part, self.worsening
         yield from (pair for pair in families if not pair[0].continuous)
-        yield self.level, self.continuous
+        yield self.level, self.continuous & self.worsening
+        if self.steady is not None:
+            yield self.steady, ~self.worsening
         yield from (pair for pair in families if pair[0].continuous)
         if self.events is not None:
             yield self.events, True
+        if self.mistakes is not None:
+            yield self.mistakes, self.continuous
 
     @cached_property
     def declared(self) -> Mapping[int, Sequence[Parameter]]:
@@ -105,7 +119,7 @@ class Composition:
 
     def at(self, theta: Array, batch: Batch) -> Likelihood:
         """Return the likelihood of a batch at the globals ``theta``."""
-        batch = tf.nest.map_structure(tf.constant, batch)
+        batch = as_tensors(batch)
         return self.likelihood(copies_of(theta, batch), batch)
 
     # As the engine sees it
@@ -113,7 +127,8 @@ class Composition:
     @cached_property
     def sizes(self) -> Sizes:
         """The numbers of latents and projections."""
-        return self.population.sizes(len(self.by_marker))
+        sizes = self.population.sizes(len(self.by_marker))
+        return sizes._replace(n_own=max(sizes.n_own, self.steady.n_latents if self.steady else 0))
 
     @property
     def coupled(self) -> bool:

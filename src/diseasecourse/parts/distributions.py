@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import accumulate
 from typing import Any
 
 import tensorflow as tf
@@ -56,9 +57,12 @@ class AdjacentCategory(Scalar):
         terms, _ = self._terms()
         return sum(level * term for level, term in enumerate(terms)) / sum(terms)
 
+    def _quantile(self, value: tf.Tensor) -> tf.Tensor:
+        below = list(accumulate(self._terms()[0]))
+        return sum(tf.cast(part < value * below[-1], tf.float32) for part in below[:-1])
+
     def _sample_n(self, n: tf.Tensor, seed: Any = None) -> tf.Tensor:
-        terms = tf.stack(self._terms()[0], axis=-1)
-        return tfd.Categorical(logits=tf.math.log(terms), dtype=tf.float32).sample(n, seed=seed)
+        return self._quantile(tf.random.stateless_uniform([n, *self.batch_shape], seed))
 
 
 class TwoStates(Scalar):
@@ -99,25 +103,12 @@ class SkewedNoise(Scalar):
     Its tails fall like Student's t with ``tail`` degrees of freedom, but it can lean to one side,
     and its CDF is a sigmoid, which makes bounds and forecasts cheap. As ``tail`` grows it becomes
     the logistic distribution of the given median and scale.
-
-    A value at or beyond ``limits`` has the probability of the whole tail beyond that limit.
     """
 
-    def __init__(
-        self,
-        median: tf.Tensor,
-        scale: tf.Tensor,
-        skew: tf.Tensor,
-        tail: tf.Tensor,
-        limits: tuple[tf.Tensor, tf.Tensor],
-    ) -> None:
+    def __init__(self, median: tf.Tensor, scale: tf.Tensor, skew: tf.Tensor, tail: tf.Tensor):
         super().__init__(median)
-        self.median, self.skew, self.tail, self.limits = median, skew, tail, limits
+        self.median, self.skew, self.tail = median, skew, tail
         self.width = scale * (tail / tf.cosh(skew))
-
-    def is_point_mass(self, value: tf.Tensor) -> tf.Tensor:
-        """Return whether each value is at or beyond a limit."""
-        return (value <= self.limits[0]) | (value >= self.limits[1])
 
     def _score(self, value: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Return the logistic variable, and its derivative with respect to the value."""
@@ -127,12 +118,8 @@ class SkewedNoise(Scalar):
         return self.tail * (asinh - self.skew), self.tail / (self.width * root)
 
     def _log_prob(self, value: tf.Tensor) -> tf.Tensor:
-        low, high = self.limits
-        score, slope = self._score(tf.clip_by_value(value, low, high))
-        below, above = tf.cast(value < high, tf.float32), tf.cast(value > low, tf.float32)
-        # The density is CDF × (1 − CDF) × slope; at a limit only one of the three remains.
-        log_survival = -tf.nn.softplus(score)
-        return below * score + (below + above) * log_survival + below * above * tf.math.log(slope)
+        score, slope = self._score(value)  # the density is CDF × (1 − CDF) × slope
+        return score - 2 * tf.nn.softplus(score) + tf.math.log(slope)
 
     def _cdf(self, value: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(self._score(value)[0])

@@ -15,7 +15,6 @@ from diseasecourse.parts.part import MARKER, Parameter, Part, effect
 from diseasecourse.parts.sketch import ROUNDING, Sketch
 
 _LIGHTEST_TAIL = 2.5  # keeps the skewed noise's variance finite
-_UNBOUNDED = 1e6
 _IMPOSSIBLE = 1e30  # the cost of a level that a marker does not have
 
 
@@ -81,6 +80,20 @@ class Gaussian(Family):
         return tfd.Normal(course.level, tf.sqrt(noise**2 + rounding**2))
 
 
+class Count(Gaussian):
+    """Noise whose variance is in proportion to the mean, as a Poisson count's is."""
+
+    def parameters(self) -> list[Parameter]:
+        """Return the noise at the mean count, and where a count of zero lies."""
+        zero = Parameter("zero", MARKER, start=lambda data: data.zero, unit=None)
+        return [*super().parameters(), zero]
+
+    def distribution(self, course: Course, noise: Any, rounding: Any, zero: Any = -1.0) -> Any:
+        """Return y ~ N(level, σ² × level / mean), which rounds to the count."""
+        share = tf.nn.softplus(4 * (1 - course.level / zero)) / 4  # kept above zero
+        return tfd.Normal(course.level, tf.sqrt(noise**2 * share + rounding**2))
+
+
 class Mixture(Gaussian):
     """MEFF's two states: a marker is either healthy or fully impaired, anew at each visit."""
 
@@ -102,17 +115,15 @@ class Skewed(Family):
     Args:
         robust: It is skewed and heavy-tailed, and grows with the level. If not, it is logistic.
         growing: It grows with the time since entry.
-        bounded: A score at one of its marker's bounds means "this or beyond".
         first_visit: The first visit may read high or low.
     """
 
     robust: bool = field(default=True, compare=False)
     growing: bool = field(default=True, compare=False)
-    bounded: bool = field(default=True, compare=False)
     first_visit: bool = field(default=True, compare=False)
 
     def parameters(self) -> list[Parameter]:
-        """Return the noise's scale and shape, and the limits beyond which scores are censored."""
+        """Return the noise's scale and shape."""
         robust, tail = self.robust, np.exp(1 if self.robust else 3)
         scale = tfd.LogNormal(np.log(0.2), 1.5)
         return [
@@ -122,15 +133,8 @@ class Skewed(Family):
             effect("noise_time", MARKER, 0.3, self.growing, unit=None),
             effect("skew", MARKER, 0.5, robust, unit=None),
             Parameter("tail", MARKER, tfd.LogNormal(1.0, 1.0), start=tail, free=robust, unit=None),
-            Parameter("low", MARKER, start=lambda data: self._limits(data)[0], unit=None),
-            Parameter("high", MARKER, start=lambda data: self._limits(data)[1], unit=None),
             _rounding(),
         ]
-
-    def _limits(self, data: Sketch) -> Array:
-        inward = np.array([[1], [-1]])  # a score at a bound stands for all that rounds to it
-        limits = data.limits + inward * data.gap / 2 if self.bounded else -inward * np.inf
-        return np.asarray(np.clip(limits, -_UNBOUNDED, _UNBOUNDED))
 
     def distribution(self, course: Course, **p: Any) -> tfd.Distribution:
         """Return noise whose median is the level."""
@@ -140,7 +144,6 @@ class Skewed(Family):
             scale=p["rounding"] / 2 + p["noise"] * tf.exp(growth),
             skew=p["skew"],
             tail=_LIGHTEST_TAIL + p["tail"],
-            limits=(p["low"], p["high"]),
         )
 
 
@@ -150,9 +153,12 @@ class Ordinal(Family):
 
     Attributes:
         n_levels: The number of levels of each marker of the model, or 0 if it is not ordinal.
+        steep: For each marker, whether its log odds are a multiple of the curve's. That is needed
+            where markers share one rate.
     """
 
     n_levels: tuple[int, ...]
+    steep: tuple[bool, ...] = ()
 
     continuous = False
 
@@ -168,15 +174,19 @@ class Ordinal(Family):
             return np.asarray(has_level * (data.rarity[:, 1:] - data.rarity[:, :1]))
 
         prior = tfd.Normal(0.0, 5.0)
-        return [Parameter("step", ("marker", "level"), prior, start=steps, where=has_level)]
+        found = [Parameter("step", ("marker", "level"), prior, start=steps, where=has_level)]
+        if any(self.steep):
+            prior = tfd.LogNormal(0.0, 1.0)
+            found.append(Parameter("steepness", MARKER, prior, where=np.array(self.steep)))
+        return found
 
-    def distribution(self, course: Course, step: Sequence[Any]) -> tfd.Distribution:
+    def distribution(self, course: Course, step: Sequence[Any], steepness: Any = 1.0) -> Any:
         """Return the adjacent-category distribution."""
         n_levels = tf.gather(self.n_levels, course.marker)
         costs = [tf.zeros(course.marker.shape)] * 2
         for level, own in enumerate(step, start=2):
             costs.append(tf.where(level < n_levels, costs[-1] + own, _IMPOSSIBLE))
-        return AdjacentCategory(course.log_odds, costs)
+        return AdjacentCategory(steepness * course.log_odds, costs)
 
     def resilient(self, course: Course, **parameters: Any) -> tfd.Distribution:
         """Return level 0, always."""

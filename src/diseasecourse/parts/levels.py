@@ -22,12 +22,17 @@ from diseasecourse.parts.part import (
 from diseasecourse.parts.populations import Traits
 from diseasecourse.parts.subjects import Occasions, Predictors
 
+#: Of the prior on an amplitude's logarithm. Data that stop short of a curve's upper bend cannot
+#: tell a large, late change from a small, early one, and a firmer prior would pretend they can.
+AMPLITUDE_SD = 0.75
+_LOGITS = 2.0  # of an ordinal marker, for what would be a standard deviation of a continuous one
+
 
 class Level(Part):
     """Zhu and Sabuncu's: a healthy value h that never changes, plus c times the progress."""
 
     def parameters(self) -> list[Parameter]:
-        """Return h and c. The firm prior on c ends the ridge between amplitude and onset."""
+        """Return h and c."""
         return [
             Parameter(
                 "baseline", MARKER, lambda data: tfd.Normal(data.baseline, 1.0), unit="value"
@@ -35,7 +40,7 @@ class Level(Part):
             Parameter(
                 "amplitude",
                 MARKER,
-                lambda data: tfd.LogNormal(np.log(data.bulk), 0.15),
+                lambda data: tfd.LogNormal(np.log(data.bulk), AMPLITUDE_SD),
                 tfb.Exp(),
                 unit="change",
             ),
@@ -48,6 +53,10 @@ class Level(Part):
     def elapsed(self, p: Values, at: Occasions) -> tf.Tensor:
         """Return the time over which a subject's own drift has built up."""
         return at.since_entry
+
+    def own_log_odds(self, p: Values, traits: Traits, at: Occasions) -> tf.Tensor | float:
+        """Return what a subject's offset and drift add to an ordinal marker's log odds."""
+        return 0.0
 
 
 class AgeingLevel(Level):
@@ -107,6 +116,10 @@ class DriftingLevel(Level):
         memory = at.take(p.memory)
         return -memory * tf.math.expm1(-at.since_entry / memory)
 
+    def own_log_odds(self, p: Values, traits: Traits, at: Occasions) -> tf.Tensor:
+        """Return the subject's own offset, plus their own drift so far."""
+        return _LOGITS * (at.take(traits.offset) + at.take(traits.drift) * self.elapsed(p, at))
+
 
 def _baseline(shown: Shown) -> Parameter:
     return Parameter(
@@ -118,7 +131,7 @@ def _amplitude() -> Parameter:
     return Parameter(
         "amplitude",
         MARKER,
-        lambda data: tfd.LogNormal(np.log(data.amplitude), 0.3),
+        lambda data: tfd.LogNormal(np.log(data.amplitude), AMPLITUDE_SD),
         tfb.Exp(),
         unit="change",
     )

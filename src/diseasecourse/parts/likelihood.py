@@ -11,6 +11,7 @@ from diseasecourse.inference.integrand import Projection
 from diseasecourse.inference.panel import Batch
 from diseasecourse.parts.events import follow_up_log_likelihood
 from diseasecourse.parts.families import Course
+from diseasecourse.parts.observation import Observed
 from diseasecourse.parts.part import MARKER, Part, Values
 from diseasecourse.parts.subjects import Occasions, Predictors, Subjects
 
@@ -35,7 +36,9 @@ class Likelihood:
     @cached_property
     def projections(self) -> list[Projection]:
         """The linear maps from the latents."""
-        return self.model.population.project(self.p, self.x)
+        model = self.model
+        projections = model.population.project(self.p, self.x)
+        return model.steady.project(projections, model.sizes.n_own) if model.steady else projections
 
     def course(self, z: Projected, at: Occasions, resilient: bool = False) -> Course:
         """Return where the series stand: population, then clock, then curve, then level."""
@@ -49,6 +52,15 @@ class Likelihood:
                 logit, **self.own(model.curve, at)
             )
         healthy, amplitude = model.level.healthy(p, x, traits, at), at.take(p.amplitude)
+        if not (resilient or model.continuous.all()):
+            own = model.level.own_log_odds(p, traits, at)
+            log_odds += own * tf.gather(1 - model.continuous.astype("f"), at.marker)
+        if model.steady is not None and not resilient:
+            worsens, level = tf.gather(model.worsening, at.marker), model.steady.level(p, x, z, at)
+            healthy = tf.where(worsens, healthy, level)
+            amplitude = tf.where(worsens, amplitude, 0.0)
+            log_odds = tf.where(worsens, log_odds, level)
+            progress = tf.where(worsens, progress, tf.sigmoid(level))
         return Course(
             level=healthy if resilient else healthy + amplitude * progress,
             healthy=healthy,
@@ -78,14 +90,27 @@ class Likelihood:
 
     # Measurements
 
-    def laws(self, z: Projected, resilient: bool = False) -> list[tfd.Distribution]:
-        """Return the distribution of each family's cells, with batch shape ``[cell, node]``."""
-        return [
-            (family.resilient if resilient else family.distribution)(
-                self.course(z, at, resilient), **self.own(family, at)
+    def observed(self, z: Projected, resilient: bool = False) -> list[Observed]:
+        """Return the law of each family's cells as they are recorded."""
+        model, found = self.model, []
+        for family, at in zip(model.families, self.occasions, strict=True):
+            course = self.course(z, at, resilient)
+            law = (family.resilient if resilient else family.distribution)(
+                course, **self.own(family, at)
             )
-            for family, at in zip(self.model.families, self.occasions, strict=True)
-        ]
+            wild = at.take(self.p.wild) if model.mistakes and family.continuous else None
+            found.append(Observed(law, course.level, wild))
+        return found
+
+    def laws(self, z: Projected, resilient: bool = False) -> list[tfd.Distribution]:
+        """Return the same without mistakes, as distributions with batch shape ``[cell, node]``."""
+        return [one.law for one in self.observed(z, resilient)]
+
+    @cached_property
+    def records(self) -> list[tuple[tf.Tensor, tf.Tensor | None]]:
+        """Each family's values, and their sides if they can be censored."""
+        pairs = zip(self.model.families, self.cells, strict=True)
+        return [(cells.value, cells.side if family.continuous else None) for family, cells in pairs]
 
     def summed(self, by_cell: Sequence[tf.Tensor]) -> tf.Tensor:
         """Return each family's ``[cell, node]`` terms, summed as ``[subject, marker, node]``."""
@@ -100,12 +125,20 @@ class Likelihood:
         """Return each series' log likelihood, and the chance that it is resilient if it can be."""
 
         def given(resilient: bool) -> tf.Tensor:
-            pairs = zip(self.laws(z, resilient), self.cells, strict=True)
-            return self.summed([law.log_prob(cells.value) for law, cells in pairs])
+            pairs = zip(self.observed(z, resilient), self.records, strict=True)
+            return self.summed([law.log_prob(*record) for law, record in pairs])
 
         if self.model.resilience is None:
             return given(False), None
-        return self.model.resilience.summed_out(self.p, self.x, given(False), given(True))
+        susceptible = given(False)
+        total, chance = self.model.resilience.summed_out(self.p, self.x, susceptible, given(True))
+        worsens = self.model.worsening[:, None]
+        return tf.where(worsens, total, susceptible), tf.where(worsens, chance, 0.0)
+
+    def resilience_log_odds(self) -> tf.Tensor:
+        """Return the ``[subject, marker]`` log odds of resilience, which no steady marker has."""
+        assert self.model.resilience is not None
+        return tf.where(self.model.worsening, self.model.resilience.log_odds(self.p, self.x), -1e4)
 
     def by_series(self, z: Projected) -> tf.Tensor:
         """Return each series' log likelihood, with resilience summed out."""

@@ -19,7 +19,8 @@ class Sketch:
     """Sigmoids that span each marker's values. Every array is ``[marker]`` unless it says not.
 
     Attributes:
-        limits: ``[2, marker]``: the lowest and highest possible value.
+        zero: Where the user's zero lies.
+        wild: The chance that a cell is a mistake. The panel must hold no plain ones.
         values: Each marker's observed values.
         baseline: A healthy value.
         amplitude: From there to nearly the worst.
@@ -29,16 +30,18 @@ class Sketch:
             level, from 1 up, is than the one before.
     """
 
-    def __init__(self, panel: Panel, limits: Array, n_levels: Sequence[int]) -> None:
-        self._panel, self.limits = panel, limits
+    def __init__(self, panel: Panel, n_levels: Sequence[int], zero: Array, wild: Array) -> None:
+        self._panel, self.zero, self.wild = panel, zero, wild
         self.subjects: Subjects = panel.subjects
-        self.values = [panel.value[panel.marker == k].astype(float) for k in range(limits.shape[1])]
+        self.values = [panel.value[panel.marker == k].astype(float) for k in range(len(zero))]
         self._mean = np.array([values.mean() for values in self.values])
         low, most, high = np.array([np.quantile(v, [0.05, 0.95, 0.995]) for v in self.values]).T
         self.baseline = np.minimum(low, self._mean - 0.2)
         self.amplitude = np.maximum(high, self._mean + 1) - self.baseline
         self.bulk = np.maximum(most - self.baseline, 1)
-        gaps = [np.diff(np.unique(values)).min(initial=np.inf) for values in self.values]
+        exact = panel if panel.side is None else panel.only(panel.side == 0)
+        distinct = (np.unique(exact.value[exact.marker == k]) for k in range(len(zero)))
+        gaps = [np.diff(values.astype(float)).min(initial=np.inf) for values in distinct]
         self.gap = np.clip(gaps, 0.005 / ROUNDING, 1 / ROUNDING)
         self._ranked = np.array(n_levels) > 0
         self.rarity = np.zeros((len(n_levels), max(*n_levels, 2) - 1))

@@ -80,7 +80,7 @@ def predictive_check(
         simulated = simulated.merge(real[["subject", "age", "bin"]])
         sides = real.groupby("bin")["value"], simulated.groupby(["bin", "draw"])["value"]
         age = real.groupby("bin")["age"].median()
-        for p in [None] if marker.kind == "ordinal" else [0.1, 0.5, 0.9]:
+        for p in [None] if marker.ranked else [0.1, 0.5, 0.9]:
             points, draws = (side.mean() if p is None else side.quantile(p) for side in sides)
             low, high = (draws.groupby("bin").quantile(q).reindex(age.index) for q in (0.05, 0.95))
             central = p in (None, 0.5)
@@ -89,7 +89,7 @@ def predictive_check(
             )
             ax.plot(age, points, "o-" if central else "o:", color=INK, ms=3, lw=0.9)
         name = label(marker.name, [marker])
-        ax.set(xlabel=AGE, ylabel=f"{name}, mean" if marker.kind == "ordinal" else name)
+        ax.set(xlabel=AGE, ylabel=f"{name}, mean" if marker.ranked else name)
     legend(
         figure,
         {

@@ -51,7 +51,7 @@ def trajectories(
     for ax, marker in zip(axes, cohort.markers, strict=True):
         cells = frame[["subject", "age"]].assign(value=frame[marker.name]).dropna()
         levels = np.unique(cells["value"])
-        if marker.kind == "ordinal" and len(levels) > 1:
+        if marker.ranked and len(levels) > 1:
             cells["value"] += shift * np.diff(levels).min()
             if len(levels) <= 8:
                 ax.set_yticks(levels)

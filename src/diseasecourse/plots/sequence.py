@@ -23,6 +23,8 @@ from diseasecourse.plots.theme import (
     themed,
 )
 
+_NOTE: dict[str, Any] = {"size": 8, "color": GREY, "style": "italic", "backgroundcolor": "white"}
+
 
 @themed
 def ordering(
@@ -31,8 +33,8 @@ def ordering(
     """Return each marker's onset beside its rate, earliest at the top.
 
     Args:
-        table: Columns marker, onset and rate; optionally extrapolated (drawn hollow), and lower
-            and upper for the onset.
+        table: Columns marker, onset and rate; optionally since, extrapolated (drawn hollow),
+            and lower and upper for the onset. A missing onset is marked as withheld.
         markers: Colours the rows by modality, if there are several.
         synthetic: Whether the data were simulated.
     """
@@ -50,8 +52,9 @@ def ordering(
     else:
         edges = list(marker_colours(names).values())
     outside = np.asarray(table.get("extrapolated", np.zeros(len(table))), dtype=bool)
+    from_entry = "entry" in set(table.get("since", ()))
     if outside.any():
-        entries["Onset outside the ages seen"] = _dot(INK, "white")
+        entries[f"Onset outside the {'times' if from_entry else 'ages'} seen"] = _dot(INK, "white")
     if "lower" in table and "upper" in table:
         onset.hlines(y, table["lower"], table["upper"], edges, lw=1.3)
     rate.hlines(y, 0, table["rate"], edges, lw=1.3)
@@ -60,7 +63,10 @@ def ordering(
         ax.scatter(table[column], y, 28, faces, edgecolors=edges, lw=1.2, zorder=3)
         ax.grid(axis="y")
     _name_rows(onset, names)
-    onset.set_xlabel("Onset (age in years)")
+    for row in y[table["onset"].isna()]:
+        place = onset.get_yaxis_transform()
+        onset.text(0.5, row, "withheld", transform=place, ha="center", va="center", **_NOTE)
+    onset.set_xlabel("Onset (years from entry)" if from_entry else "Onset (age in years)")
     rate.set(xlabel="Rate (logits a year)", xlim=(min(0, table["rate"].min()), None))
     rate.tick_params(left=False)
     legend(figure, entries)

@@ -31,7 +31,8 @@ class Analysis:
 
     Attributes:
         fits: Each model, fitted to every subject.
-        tested: The subjects of the predictive checks and the cross-validation.
+        tested: The subjects of the predictive checks and the cross-validation, without the cells
+            that a fit found wild.
         replicates: For each model, draw, subject, age, marker and value, simulated from its fit.
         cells: The held-out forecasts, as ``cross_validate`` returns them.
         factors: MEFF's factors, a row a subject.
@@ -64,13 +65,25 @@ def analyse(plan: Plan, folds: int, seed: int) -> Analysis:
                 result.failures.append(f"{NAMES[key]} could not be fitted. {error}")
                 continue
             result.fits[NAMES[key]] = fit
-            result.replicates[NAMES[key]] = replicate(fit, tested, seed)
+            if not fit.checks.query("check == 'wild'")["passed"].all():
+                result.tested = tested = _without(tested, fit.wild_values(tested))
             if key == "meff":
                 result.factors = fit.factors(cohort.select(cohort.to_long()["subject"].unique()))
                 result.subgroups = find_subgroups(result.factors, seed)
+        result.replicates = {
+            name: replicate(fit, tested, seed) for name, fit in result.fits.items()
+        }
         if result.fits:
             _cross_validate(result, tested, folds, seed)
     return result
+
+
+def _without(cohort: Cohort, cells: pd.DataFrame) -> Cohort:
+    """Return the cohort with these subjects', ages' and markers' cells empty."""
+    frame = cohort.to_frame().set_index(["subject", "age"])[cohort.marker_names]
+    for cell in cells.itertuples():
+        frame.loc[(cell.subject, cell.age), cell.marker] = np.nan
+    return cohort.with_values(frame)
 
 
 def _fit(key: str, cohort: Cohort, seed: int) -> "Fit":

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from diseasecourse.book.folder import Output, claimed
+from diseasecourse.cohort.covariates import refuse_wild_covariates
 from diseasecourse.errors import about
-from diseasecourse.report.codes import refuse_codes
 from diseasecourse.report.files import FILES, NOTEBOOK, PAGE, seen_from
 from diseasecourse.report.plan import NAMES, make_plan
 from diseasecourse.report.study import StudyFile
@@ -30,7 +30,7 @@ def write_report(study_file: Path, out: Path | None, say: Callable[[str], None])
     study = StudyFile.load(study_file)
     cohort = study.read()
     with about(study.data):
-        refuse_codes(cohort)
+        refuse_wild_covariates(cohort)
     plan = make_plan(cohort, study.models)
     folder = (out or study_file.with_name(f"{study_file.stem}_report")).resolve()
     with claimed(folder, REPORT) as held:

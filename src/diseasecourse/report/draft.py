@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from diseasecourse.cohort.strays import stray_codes
+from diseasecourse.cohort.trends import Trend
 from diseasecourse.data.spreadsheet import read_table
 from diseasecourse.data.spreadsheet.cleaning import Kind
 from diseasecourse.errors import DataError, about
 from diseasecourse.report.age_columns import guess_age_columns
-from diseasecourse.report.codes import stray_codes
 from diseasecourse.report.columns import columns_for
 from diseasecourse.report.files import seen_from
-from diseasecourse.report.trends import yearly_change
 
 MAX_ORDINAL_LEVELS = 6
 
@@ -81,7 +81,8 @@ def _roles(data: Path, options: dict[str, Any]) -> list[str]:
     if not all(age_columns.values()):
         lines += [
             "# Give one of: age, in years; baseline_age, elapsed and elapsed_unit;",
-            "# baseline_age and visit_date; or birth_date and visit_date",
+            "# baseline_age and visit_date; or birth_date and visit_date.",
+            "# With no ages, give elapsed and elapsed_unit, or visit_date, alone",
         ]
     lines.append(f"covariates: {_listed([name for name in covariates if name not in varying])}")
     if changing := [name for name in covariates if name in varying]:
@@ -99,7 +100,8 @@ def _roles(data: Path, options: dict[str, Any]) -> list[str]:
     for name in markers:
         stray = stray_codes(frame[name])
         values, codes = frame[name].mask(stray), frame[name][stray].unique()
-        slope, half = yearly_change(values, order, ids)
+        within = Trend.of(values, order, ids).within
+        slope, half = within.change, within.half_width()
         kind = ", kind: ordinal" if values.nunique() <= MAX_ORDINAL_LEVELS else ""
         doubts = [] if abs(slope) > half else ["no clear drift"]
         doubts += [f"{code:g} looks like a code for a missing value" for code in codes]
@@ -116,7 +118,9 @@ def _numbers_if_mostly(column: pd.Series) -> pd.Series:
     """Keep a column of numbers with a few odd cells in the draft; the report will name those."""
     if column.dtype != object:
         return column
-    numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
+    numbers = pd.to_numeric(
+        column.str.replace(",", ".").str.lstrip("<>≤≥= "), errors="coerce"
+    ).astype(float)
     return numbers if 2 * numbers.count() > column.count() else column
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 PAGE, NOTEBOOK = "report.html", "report.ipynb"
 TABLES = (
     *("account", "markers", "convergence", "checks", "parameters", "ordering", "effects"),
-    *("loadings", "factors", "accuracy", "comparison"),
+    *("self_checks", "loadings", "factors", "accuracy", "comparison"),
 )
 FILES = (PAGE, NOTEBOOK, *(f"tables/{t}.csv" for t in TABLES), *(f"fits/{m}.npz" for m in NAMES))
 

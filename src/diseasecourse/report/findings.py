@@ -27,14 +27,19 @@ def conclusions(tables: Tables, subgroups: Subgroups | None) -> Iterator[str]:
                 names = names + " (" + rows[winner] + ")"
             if len(rows):
                 yield sentence.format(_some(names))
+    if "convergence" in tables:
+        fits = tables["convergence"]
+        if len(names := fits.loc[fits["clock"] == "entry", "model"]):
+            yield f"{_some(names)}: the disease follows the time since entry, rather than age."
     if "ordering" in tables:
-        for model, rows in tables["ordering"].groupby("model", sort=False):
+        for model, rows in tables["ordering"].dropna(subset="onset").groupby("model", sort=False):
             if len(rows) > 1:
                 first, last = rows.iloc[0], rows.iloc[-1]
+                unit, form = ("age", ".0f") if first["since"] == "birth" else ("year", ".1f")
                 yield (
-                    f"{model}: the estimated onsets run from {first['marker']}, at age "
-                    f"{written(first['onset'], '.0f')}, to {last['marker']}, at "
-                    f"{written(last['onset'], '.0f')}."
+                    f"{model}: the estimated onsets run from {first['marker']}, at {unit} "
+                    f"{written(first['onset'], form)}, to {last['marker']}, at "
+                    f"{written(last['onset'], form)}{', counted from entry' * (unit == 'year')}."
                 )
     if "effects" in tables:
         for model, rows in tables["effects"].dropna(subset="lower").groupby("model", sort=False):
@@ -65,6 +70,9 @@ def doubts(tables: Tables, cells: pd.DataFrame | None) -> Iterator[str]:
                 f"{fit.model} has {fit.parameters:,} parameters for {fit.subjects:,} subjects. "
                 "The data cannot support so many, and its priors shape the result."
             )
+    failed = tables["self_checks"].query("not passed")
+    for message, models in failed.groupby("message", sort=False)["model"]:
+        yield f"{_some(models)}: {message}"
     checks = tables["checks"]
     ratios = checks[["spread", "movement"]]
     misfit = checks[((ratios > MISFIT) | (ratios < 1 / MISFIT)).any(axis=1)]
@@ -72,7 +80,7 @@ def doubts(tables: Tables, cells: pd.DataFrame | None) -> Iterator[str]:
     if "ordering" in tables:
         yield from _each(
             tables["ordering"].query("extrapolated"),
-            "{}: the onset of {} lies outside the ages seen, so the data only hint at it.",
+            "{}: the onset of {} lies outside the times seen, so the data only hint at it.",
         )
     if cells is not None:
         scores = tables["accuracy"].rename(columns={"method": "model"})

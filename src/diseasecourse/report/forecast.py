@@ -1,6 +1,5 @@
 """Forecasts for the patients in a file, from a saved fit."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +9,10 @@ import pandas as pd
 
 import diseasecourse as dc
 from diseasecourse.cohort import Cohort
-from diseasecourse.cohort.validation import refuse_first
 from diseasecourse.data.spreadsheet import read_cohort, read_table
 from diseasecourse.data.spreadsheet.grid import AbsentColumns
 from diseasecourse.data.spreadsheet.table import WORKBOOKS
 from diseasecourse.errors import DataError, about, check_share, nearest
-from diseasecourse.report.codes import CODES, unbounded
 from diseasecourse.report.columns import columns_for
 from diseasecourse.report.files import saved_reading
 from diseasecourse.report.study import StudyFile
@@ -24,7 +21,6 @@ if TYPE_CHECKING:
     from diseasecourse.fits.fit import Fit
 
 MAX_YEARS = 100
-_STRAY = 10  # training standard deviations from the mean
 _AGE = ("age", "baseline_age", "elapsed", "elapsed_unit", "birth_date", "visit_date")
 _FORMAT = ("sheet", "decimal", "day_first", "missing", "encoding")
 
@@ -59,9 +55,10 @@ def forecast_file(
     for path in fit_file, data:
         if not path.is_file():
             raise DataError(f"There is no file {path}.")
-    reading = StudyFile.load(study_file).reading() if study_file else None
+    study = StudyFile.load(study_file) if study_file else None
     fit = dc.load(fit_file)
-    reading = reading or saved_reading(fit_file)
+    reading = study.reading() if study else saved_reading(fit_file)
+    reading["units"] = {name: entry.unit for name, entry in study.markers.items()} if study else {}
     if subject:
         reading["subject"] = subject
     if age:
@@ -85,7 +82,10 @@ def forecast_file(
     at["age"] += at["years"]
     low, high = fit.encoding.age_range
     if outside := int((~at["age"].between(low, high)).sum()):
-        say(f"Forecasts outside the fit's ages, {low:g} to {high:g}: {outside:,} of {len(at):,}.")
+        times = "ages" if history.has_ages else "years since entry"
+        say(
+            f"Forecasts outside the fit's {times}, {low:g} to {high:g}: {outside:,} of {len(at):,}."
+        )
     if not fit.diagnostics.converged:
         say("This fit did not converge.")
     if fit.synthetic:
@@ -99,23 +99,28 @@ def read_patients(
     fit: "Fit", data: Path, reading: dict[str, Any], say: Callable[[str], None]
 ) -> Cohort:
     """Return the columns of a file that a fit can use. It needs no outcome, nor every marker."""
+    from diseasecourse.fits.history import check_history  # loads TensorFlow
+
     options = {key: reading[key] for key in _FORMAT if key in reading}
     if data.suffix.lower() not in WORKBOOKS:  # though the study's own table may be in one
         options["sheet"] = None
     roles = {key: reading[key] for key in ("subject", *_AGE) if reading.get(key)}
     categorical = [name for name in fit.covariates if name in fit.encoding.categories]
     # A fit bounds an ordinal marker by the levels it saw, and a new patient may lie beyond them.
-    markers = [replace(m, bounds=None) if m.kind == "ordinal" else m for m in fit.markers]
+    markers = [replace(m, bounds=None) if m.ranked else m for m in fit.markers]
+    markers = [replace(m, unit=reading.get("units", {}).get(m.name)) for m in markers]
 
     def read() -> Cohort:
         fixed = [name for name in fit.covariates if name in reading.get("covariates", ())]
         baseline = reading.get("baseline_covariates", ())
+        used = [*(marker.name for marker in markers), *fit.covariates, *roles.values()]
         return read_cohort(
             data,
             markers=markers,
             covariates=fixed,
             baseline_covariates=[n for n in fit.covariates if n not in fixed or n in baseline],
             categorical=categorical,
+            trusted=[name for name in reading.get("trusted", ()) if name in used],
             **roles,
             **options,
         )
@@ -140,27 +145,11 @@ def read_patients(
             hint = f" If it is {match!r}, rename that column." if match else ""
             say(f"{data} has no column for {name!r}: forecast without history.{hint}")
     with about(data):
-        _refuse_codes(fit, history)
+        check_history(fit.encoding, history)
     for entry in history.account.entries:
         if entry.action in ("excluded", "substituted"):
             say(f"{entry.action.capitalize()}: {entry.what} ({entry.count:,}).")
     return history
-
-
-def _refuse_codes(fit: "Fit", history: Cohort) -> None:
-    """Refuse a code such as 999. A few patients cannot show that it is stray, but the fit can."""
-    frame, encoding = history.to_frame(), fit.encoding
-    scales = {s.marker.name: (s.centre, s.scale, s.marker.limits) for s in encoding.markers}
-    for s in encoding.covariates:
-        if s.category is None:
-            scales[s.name] = s.centre, s.scale, (-math.inf, math.inf)
-    for name, (centre, sd, limits) in scales.items():
-        if name in frame:
-            values = frame[name]
-            far = (values - centre).abs() > _STRAY * abs(sd)
-            stray = far & values.isin(CODES) & unbounded(values, limits, centre)
-            complaint = "that looks like a code for a missing value; empty those cells"
-            refuse_first(stray, values, frame["subject"], complaint)
 
 
 def _only(role: str, header: list[str], data: Path) -> str:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from diseasecourse.cohort import Cohort, Marker
+from diseasecourse.cohort.strays import OLDEST
+from diseasecourse.cohort.trends import trends
 from diseasecourse.limits import MAX_LEVELS
-from diseasecourse.report.codes import OLDEST, REMEDY, stray_codes
-from diseasecourse.report.trends import trends
 
 NAMES = {"sigmoid": "Sigmoid model", "meff": "MEFF", "extended": "Extended model"}
 MIN_FOLLOWED = 10  # subjects measured at least twice
 MIN_FOLLOWED_EXTENDED = 40
-MAX_CONTINUOUS = {"sigmoid": 12, "extended": 6}
+MAX_MARKERS = {"sigmoid": 12, "extended": 6}  # past these, a model takes only the continuous ones
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
     cautions = [
         f"Marker {row.marker!r} is declared to worsen {row.worsens}wards, but within subjects it "
         f"{'rises' if row.change > 0 else 'falls'} by {abs(row.change):.2g} a year. Check its "
-        "worsens: the models cannot describe a marker that improves with age."
+        "worsens: a marker that improves is forecast, but has no onset."
         for row in trends(cohort).query("trend == 'opposite'").itertuples()
     ]
     if frame["age"].median() > OLDEST:
@@ -66,8 +66,8 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
 
     names = [marker.name for marker in usable]
     kept = replace(cohort.with_markers(names).with_covariates(covariates), markers=tuple(usable))
-    continuous = [marker.name for marker in usable if marker.kind == "continuous"]
-    followed = int(repeated[continuous].any(axis=1).sum())
+    continuous = [marker.name for marker in usable if not marker.ranked]
+    followed = int(repeated[names].any(axis=1).sum())
     markers, skipped = {}, {}
     for key in NAMES:
         if wanted is not None and key not in wanted:
@@ -75,7 +75,7 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
         elif fault := _model_fault(key, len(usable), len(continuous), followed):
             skipped[key] = fault
         else:
-            markers[key] = names if key == "meff" else continuous
+            markers[key] = continuous if len(names) > MAX_MARKERS.get(key, len(names)) else names
     if not markers:
         cautions.append("These data cannot support any model that the study file allows.")
     return Plan(kept, markers, skipped, cautions)
@@ -88,7 +88,7 @@ def _marker_fault(marker: Marker, values: pd.Series, followed: int) -> str | Non
         return (
             f"it takes {MIN_FOLLOWED} subjects measured twice to see change, and it has {followed}"
         )
-    if marker.kind == "ordinal" and max(values.nunique(), len(marker.levels or ())) > MAX_LEVELS:
+    if marker.ranked and max(values.nunique(), len(marker.levels or ())) > MAX_LEVELS:
         return f"it has over {MAX_LEVELS} levels, so declare it continuous"
     return None
 
@@ -98,14 +98,12 @@ def _covariate_fault(values: pd.Series) -> str | None:
         return "it does not vary"
     if values.dtype == object:
         return f"it has over {MAX_LEVELS} categories" if values.nunique() > MAX_LEVELS else None
-    if len(codes := values[stray_codes(values)]):
-        return f"its {codes.iloc[0]:g} looks like a code for a missing value; {REMEDY}"
     return None
 
 
 def _with_levels(marker: Marker, values: pd.Series) -> Marker:
     """Return the marker with its levels fixed, so that every fold knows even the rare ones."""
-    if marker.kind == "continuous" or marker.levels:
+    if not marker.ranked or marker.levels:
         return marker
     return replace(marker, levels=values.dropna().unique().tolist())
 
@@ -114,10 +112,8 @@ def _model_fault(key: str, n_markers: int, n_continuous: int, followed: int) -> 
     if key == "meff":
         few = n_markers == n_continuous and n_markers < 3
         return "factors need three continuous markers, or an ordinal one" if few else None
-    if n_continuous == 0:
-        return "it needs a continuous marker"
-    if n_continuous > MAX_CONTINUOUS[key]:
-        return f"it is too slow past {MAX_CONTINUOUS[key]} continuous markers"
+    if (n_continuous or n_markers) > MAX_MARKERS[key]:
+        return f"it is too slow past {MAX_MARKERS[key]} markers"
     if key == "extended" and followed < MIN_FOLLOWED_EXTENDED:
         return f"it needs {MIN_FOLLOWED_EXTENDED} subjects measured twice, and there are {followed}"
     return None

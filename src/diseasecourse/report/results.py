@@ -8,9 +8,9 @@ import pandas as pd
 
 from diseasecourse import evaluation as ev
 from diseasecourse.cohort import Cohort
+from diseasecourse.cohort.trends import trends
 from diseasecourse.report.analysis import Analysis
 from diseasecourse.report.plan import NAMES
-from diseasecourse.report.trends import trends
 
 
 def tabulate(cohort: Cohort, analysis: Analysis) -> dict[str, pd.DataFrame]:
@@ -30,21 +30,25 @@ def tabulate(cohort: Cohort, analysis: Analysis) -> dict[str, pd.DataFrame]:
         ],
         columns=["model", "subjects", "parameters", "steps", "converged"],
     )
+    tables["convergence"]["clock"] = [fit.clock for fit in fits.values()]
+    scales = {name: scale for fit in fits.values() for name, scale in fit.scales.items()}
+    tables["markers"]["scale"] = tables["markers"]["marker"].map(scales)
     tables["parameters"] = _by_model({name: fit.summary() for name, fit in fits.items()})
     measured = analysis.tested.to_long()
+    tables["self_checks"] = _by_model({name: fit.checks for name, fit in fits.items()})
     tables["checks"] = _by_model(
         {name: compare_spread(measured, drawn) for name, drawn in analysis.replicates.items()}
     )
     # The extended model's onsets describe only a part of each trajectory.
     if ordered := {name: fit for name, fit in fits.items() if name != NAMES["extended"]}:
-        columns = ["marker", "onset", "lower", "upper", "rate", "extrapolated"]
+        columns = ["marker", "onset", "lower", "upper", "rate", "extrapolated", "since", "reason"]
         tables["ordering"] = _by_model(
             {name: fit.ordering().reindex(columns=columns) for name, fit in ordered.items()}
         )
         effects = tables["parameters"].query("parameter == 'onset_effect'")
         effects = effects[effects["model"].isin(list(ordered))]
         if len(effects):
-            columns = ["model", "covariate", "marker", "estimate", "lower", "upper"]
+            columns = ["model", "covariate", "marker", "estimate", "lower", "upper", "reason"]
             tables["effects"] = effects.reindex(columns=columns).reset_index(drop=True)
     if analysis.factors is not None:
         tables["loadings"] = fits[NAMES["meff"]].loadings().reset_index(allow_duplicates=True)

@@ -9,6 +9,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from diseasecourse.cohort import Cohort, Marker
+from diseasecourse.cohort.marker import Kind, Scale
 from diseasecourse.cohort.validation import check_names
 from diseasecourse.data.spreadsheet import read_cohort
 from diseasecourse.data.spreadsheet.ages import AgeColumns
@@ -38,7 +39,8 @@ class MarkerEntry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     worsens: Literal["up", "down"]
-    kind: Literal["continuous", "ordinal"] = "continuous"
+    kind: Kind = "continuous"
+    scale: Scale = "auto"
     bounds: list[Bound] | None = None
     levels: list[float] | None = None
     modality: str | None = None
@@ -72,6 +74,7 @@ class StudyFile(BaseModel):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     missing: Names = []
+    trusted: Names = []
     encoding: str = "utf-8-sig"
     source: str = "your data"
     synthetic: bool = False

@@ -15,6 +15,8 @@ _WAYS = (
     {"baseline_age", "elapsed"},
     {"baseline_age", "visit_date"},
     {"birth_date", "visit_date"},
+    {"elapsed"},
+    {"visit_date"},
 )
 _KINDS: dict[str, Kind] = {
     "age": "age",
@@ -50,10 +52,13 @@ class AgeColumns:
         if given - ends - {"elapsed_unit", "event"} not in _WAYS:
             raise DataError(
                 "Give age in exactly one way: age; baseline_age with elapsed; baseline_age with "
-                "visit_date; or birth_date with visit_date."
+                "visit_date; or birth_date with visit_date. With no ages, give elapsed or "
+                "visit_date alone."
             )
         if self.elapsed is not None and self.elapsed_unit not in PER_YEAR:
             raise DataError("elapsed needs elapsed_unit: 'days', 'weeks', 'months' or 'years'.")
+        if "end" in ends and not self.has_ages:
+            raise DataError("end is an age, and there are none; give end_elapsed or end_date.")
         if len(ends) > 1:
             raise DataError("Give only one of end, end_elapsed and end_date.")
         if bool(ends) != ("event" in given):
@@ -62,6 +67,11 @@ class AgeColumns:
         for name, needed in needs.items():
             if name in given and needed not in given:
                 raise DataError(f"{name} needs {needed}; give that too, or leave {name} out.")
+
+    @property
+    def has_ages(self) -> bool:
+        """Whether they give ages, and not only the time since entry."""
+        return any(name is not None for name in (self.age, self.baseline_age, self.birth_date))
 
     @property
     def columns(self) -> dict[str, Kind]:
@@ -75,11 +85,12 @@ class AgeColumns:
         if self.age is not None:
             return frame[self.age], end
 
-        # Such a fact is often written on only one of a subject's rows.
-        column = frame[self.baseline_age or self.birth_date]
-        start = subjects.map(validation.one_per_subject(column, subjects, "give one a subject"))
-        time = frame[self.elapsed or self.visit_date]
-        validation.refuse_first(time.notna() & start.isna(), column, subjects, "age depends on it")
+        time, start = frame[self.elapsed or self.visit_date], pd.Series(0.0, frame.index)
+        if self.has_ages:  # such a fact is often written on only one of a subject's rows
+            column = frame[self.baseline_age or self.birth_date]
+            start = subjects.map(validation.one_per_subject(column, subjects, "give one a subject"))
+            needed = time.notna() & start.isna()
+            validation.refuse_first(needed, column, subjects, "age depends on it")
 
         def age_at(moment: pd.Series) -> pd.Series:
             if self.elapsed is not None:

@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from diseasecourse.cohort.account import Account
+from diseasecourse.cohort.censoring import ABOVE, BELOW
 from diseasecourse.data.spreadsheet import dates, words
 from diseasecourse.data.spreadsheet.column import Column
 from diseasecourse.data.spreadsheet.numbers import Numerals, file_marks
 from diseasecourse.errors import DataError
 
-Kind = Literal["subject", "age", "number", "date", "category", "covariate", "any"]
+Kind = Literal["subject", "age", "number", "marker", "date", "category", "covariate", "any"]
 
 _WITH_UNIT = r"[<>~]? ?-?\d[\d.,]* ?[^\d]+"
 _MANY_LEVELS = 12
@@ -41,9 +44,9 @@ class Cleaner:
         self._numerals, self._dates = {}, {}
         for column in columns:
             kind = self._kinds[column.name]
-            if kind in ("age", "number", "covariate", "any"):
-                numerals = Numerals.of(column)
-                if kind in ("age", "number") or self._holds_numbers(numerals, kind):
+            if kind in ("age", "number", "marker", "covariate", "any"):
+                numerals = Numerals.of(_limits(column) if kind == "marker" else column)
+                if kind in ("age", "number", "marker") or self._holds_numbers(numerals, kind):
                     self._numerals[column.name] = numerals
                     continue
             if kind == "date" or (kind == "any" and self._all(column, column.matches(dates.DATE))):
@@ -109,6 +112,10 @@ class Cleaner:
             )
         self._count_missing(column, blank)
         self._count(f"{column.name} given in words, as 1 or 0", column.count((yes | no) & ~blank))
+        for sign, start in ("<", BELOW), (">", ABOVE):
+            if (censored := column.matches(f"{start}.+") & ~blank).any():
+                values = values.astype(object)
+                values[censored] = [f"{sign}{float(limit)}" for limit in values[censored]]
         return values
 
     def _days(self, column: Column) -> np.ndarray:
@@ -145,3 +152,10 @@ class Cleaner:
 
     def _count(self, what: str, count: int) -> None:
         self.account = self.account.add("visits", "substituted", what, count)
+
+
+def _limits(column: Column) -> Column:
+    """Return the column with a censored cell such as "<15" as its limit alone."""
+    return replace(
+        column, texts=pc.replace_substring_regex(column.texts, f"^({BELOW}|{ABOVE})", "")
+    )

@@ -8,7 +8,7 @@ from diseasecourse.cohort import Cohort, Marker, validation
 from diseasecourse.data.spreadsheet.ages import AgeColumns
 from diseasecourse.data.spreadsheet.cleaning import Kind
 from diseasecourse.data.spreadsheet.table import read_table
-from diseasecourse.errors import DataError, about
+from diseasecourse.errors import DataError, about, suggest
 
 
 def read_cohort(
@@ -31,6 +31,7 @@ def read_cohort(
     event: str | None = None,
     subject_annotations: Sequence[str] = (),
     visit_annotations: Sequence[str] = (),
+    trusted: Sequence[str] = (),
     sheet: str | int | None = None,
     decimal: Literal[".", ","] | None = None,
     day_first: bool | None = None,
@@ -47,7 +48,8 @@ def read_cohort(
     or changed is counted in the cohort's ``account``. Whatever is ambiguous is refused.
 
     Give age in one of four ways: ``age``; ``baseline_age`` with ``elapsed`` and ``elapsed_unit``;
-    ``baseline_age`` with ``visit_date``; or ``birth_date`` with ``visit_date``.
+    ``baseline_age`` with ``visit_date``; or ``birth_date`` with ``visit_date``. For a cohort with
+    no ages, give ``elapsed`` or ``visit_date`` alone. A marker's cell such as "<15" is censored.
 
     Args:
         path: The file, of at most 500 MB.
@@ -68,6 +70,7 @@ def read_cohort(
         event: The column that is 1 where follow-up ended by death or the like, and 0 otherwise.
         subject_annotations: Columns to keep in ``cohort.subjects``.
         visit_annotations: Columns to keep in ``cohort.visits``.
+        trusted: Columns whose extreme values are real, as in :meth:`Cohort.from_frame`.
         sheet: A sheet's name. It is needed only if several have the named columns.
         decimal: The decimal mark. It is needed only if nothing else settles what 1,234 means.
         day_first: Whether 03/04/2020 is in April. It is needed only if no other date settles it.
@@ -104,7 +107,7 @@ def read_cohort(
         (names(subject_annotations) + names(visit_annotations), "any"),
         (facts, "covariate"),
         (labels, "category"),
-        ([marker.name for marker in markers], "number"),
+        ([marker.name for marker in markers], "marker"),
     ]
     kinds: dict[str, Kind] = {subject: "subject"}
     kinds |= {name: kind for columns, kind in roles for name in columns} | age_columns.columns
@@ -113,6 +116,9 @@ def read_cohort(
     if kinds[subject] not in ("subject", "any"):
         raise DataError(f"{subject!r} identifies subjects, so it can have no other role.")
     kinds[subject] = "subject"
+    vouched = names(trusted)
+    for name in set(vouched) - set(kinds):
+        raise DataError(f"trusted lists {name!r}, which is not used. {suggest(name, kinds)}")
     table = read_table(
         path,
         kinds,
@@ -131,10 +137,19 @@ def read_cohort(
         if ends is not None:
             end = end or _unused(f"age from {end_elapsed or end_date}", kinds)
             frame[end] = ends
+        # What is worked out from a trusted column is trusted too.
+        sources = {
+            age: [baseline_age, elapsed, birth_date, visit_date],
+            end: [end_elapsed, end_date],
+        }
+        worked_out = {name for name, own in sources.items() if name and set(own) & set(vouched)}
+        unused = {name for own in sources.values() for name in own} - set(facts)
         return Cohort.from_frame(
             frame,
             subject=subject,
-            age=age,
+            age=age if age_columns.has_ages else None,
+            elapsed=None if age_columns.has_ages else age,
+            trusted=[*worked_out, *(name for name in vouched if name not in unused)],
             markers=markers,
             covariates=covariates,
             baseline_covariates=baseline_covariates,

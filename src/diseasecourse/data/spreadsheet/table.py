@@ -49,9 +49,10 @@ def read_table(
         path: A CSV, TSV, Excel, OpenDocument or Parquet file.
         columns: The columns to read and the kind of each; by default all, of kind ``"any"``.
             ``"subject"`` stays text as written. ``"number"``, ``"age"`` (in years) and ``"date"``
-            refuse other text. ``"category"`` is text. A ``"covariate"`` is a number column if most
-            of its cells are numbers, and otherwise a category. ``"any"`` refuses nothing: it gives
-            numbers or dates if every cell plainly is one, and otherwise text.
+            refuse other text, and a ``"marker"`` allows only limits such as "<15" besides.
+            ``"category"`` is text. A ``"covariate"`` is a number column if most of its cells are
+            numbers, and otherwise a category. ``"any"`` refuses nothing: it gives numbers or dates
+            if every cell plainly is one, and otherwise text.
         sheet: As in :func:`read_cohort`, like the remaining arguments.
         decimal: The decimal mark, where the file leaves it open.
         day_first: The order of day and month, where the file leaves it open.

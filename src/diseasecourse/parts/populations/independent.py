@@ -18,6 +18,8 @@ _RATE = 1.5  # logits in a standard deviation of age
 class IndependentOnsets(Population):
     """s ~ N(wᵀx + b, σ_s²) and p_k ~ N(vᵀx + a_k, σ_p²)."""
 
+    one_rate = True
+
     def parameters(self) -> list[Parameter]:
         """Return a, v and σ_p; then b, with w and σ_s as fractions of it."""
         return [

@@ -1,0 +1,1 @@
+"""The checks that every fit makes of itself, and what their failure withholds."""
