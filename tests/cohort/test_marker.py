@@ -31,7 +31,10 @@ def test_a_name_must_be_text(name):
     ("options", "message"),
     [
         ({"worsens": "higher"}, "'up' or 'down'"),
-        ({"kind": "binary"}, "'continuous' or 'ordinal'"),
+        ({"kind": "nominal"}, "'binary' or 'count'"),
+        ({"scale": "sqrt"}, "'linear' or 'log'"),
+        ({"kind": "binary", "scale": "log"}, "no log scale"),
+        ({"kind": "binary", "levels": [0, 1, 2]}, "two levels"),
         *(
             ({"bounds": bounds}, "bounds must be two numbers")
             for bounds in [(30, 0), (1, 1), (0,), 30, "03", ("a", "b"), (0, math.nan)]

@@ -57,7 +57,7 @@ def test_a_test_subjects_future_cannot_change_any_forecast(frame, build, cohort)
     held_out = frame["subject"] % 5 == 0
     changed = frame.copy()
     changed.loc[held_out & (frame.index % 5 >= 2), ["a", "b"]] += 1000
-    changed.loc[held_out, ["end", "event", "outcome"]] = 200, 1, -1
+    changed.loc[held_out, ["end", "event", "outcome"]] = 110, 1, -1
     changed.loc[frame["subject"] == 5, ["a", "dose"]] *= 50  # nor can another test subject
     before, after = (
         ev.cross_validate(models, data, folds=ev.make_folds(data)[:1]).query("subject != 5")

@@ -53,7 +53,7 @@ def test_the_cache_notices_changed_code(name, drawn, tmp_path, monkeypatch):
 def test_failures_are_counted_and_kept():
     refused = run_study(LONE, range(2))
     assert refused.n_failed == 2 and refused.replicates["message"].str.contains("arker").all()
-    stopped = run_study(Setting(n_subjects=100, max_iterations=2), [0])
+    stopped = run_study(Setting(n_subjects=400, max_iterations=2), [0])
     assert list(stopped.replicates["outcome"]) == ["not converged"] and stopped.n_failed == 1
     assert len(stopped.bias().loc["rate"]) == 10
 

@@ -44,6 +44,9 @@ def test_concordance_within_folds_ignores_each_folds_zero(pbc, deaths):
 
 def test_a_stage_uses_the_first_visit_alone(pbc):
     class Recorder:
+        def unchecked(self):
+            return self
+
         def onsets(self, cohort):
             assert cohort.n_visits == cohort.n_subjects
             return pd.DataFrame({"a": 40.0, "b": 60.0}, cohort.subject_ids)

@@ -102,8 +102,10 @@ def test_a_cohort_of_single_visits_leaves_forecasts_unmoved():
 
 
 def test_the_correction_is_no_part_of_the_parameters(fit):
-    plain = dc.ExtendedSigmoidModel(calibrated=False).draw(survivors(400, seed=0), seed=0)
-    assert plain.correction is None
+    with pytest.warns(dc.ConvergenceWarning):
+        model = dc.ExtendedSigmoidModel(calibrated=False)
+        plain = model.fit(survivors(400, seed=0), max_iterations=1)
+    assert not plain.correction.weights.any()
     assert len(plain.theta) == len(fit.theta)
 
 

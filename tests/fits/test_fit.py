@@ -119,7 +119,8 @@ def test_awkward_cohorts_fit_and_forecast(frame, build, case):
     cohort = build(AWKWARD[case](frame))
     fit = dc.SigmoidModel().fit(cohort, seed=0)
     assert fit.diagnostics.converged
-    assert np.isfinite(fit.summary()["estimate"]).all()
+    summary = fit.summary()
+    assert (np.isfinite(summary["estimate"]) == (summary["reason"] == "")).all()
     assert_sensible(fit.forecast(cohort, AT))
 
 

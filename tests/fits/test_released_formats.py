@@ -37,6 +37,7 @@ def test_a_trained_extended_fit_keeps_its_intervals_and_forecasts(folder, tmp_pa
     dc.load(HERE / folder / "fit.npz").save(tmp_path / "again.npz")
     fit = dc.load(tmp_path / "again.npz")
     then, now = pd.read_csv(HERE / folder / "summary.csv"), fit.summary()
+    now = now[now["parameter"].isin(then["parameter"])]
     for column in ("estimate", "lower", "upper"):
         assert now[column].tolist() == pytest.approx(then[column].tolist(), rel=1e-4, abs=1e-6)
 

@@ -27,7 +27,8 @@ def scores(theta, age, y, first, slope, onset, log_width):
 @pytest.mark.parametrize("seed", range(10))
 def test_intervals_match_a_sandwich_worked_out_in_numpy(seed):
     cohort = sigmoid_design(500, seed=seed).with_markers(["a"]).with_covariates([])
-    summary = dc.SigmoidModel().fit(cohort).with_uncertainty(cohort).summary()
+    cohort = cohort.trusting()  # so that the likelihood is the paper's, with no wild values
+    summary = dc.SigmoidModel(clock="age").fit(cohort).with_uncertainty(cohort).summary()
     summary = summary.set_index("parameter").loc[NAMES]
     frame = cohort.to_frame()
     age, y = (frame[name].to_numpy()[:, None, None] for name in ("age", "a"))
@@ -43,7 +44,7 @@ def test_intervals_match_a_sandwich_worked_out_in_numpy(seed):
     centre = np.array(
         [age.mean(), *np.log([year, 1.5 / year, 0.3]), low, *np.log([high - low, unit / 2])]
     )
-    precision = np.array([3 * year, 1.5, 1.5, 1, unit, 0.15, 1.5]) ** -2.0
+    precision = np.array([3 * year, 1.5, 1.5, 1, unit, 0.75, 1.5]) ** -2.0
     own, pull = scores(theta, *data), precision * (centre - theta)
     steps = np.diag(0.05 / np.sqrt((own**2).sum(axis=0) + precision))
     bends = [
@@ -51,9 +52,13 @@ def test_intervals_match_a_sandwich_worked_out_in_numpy(seed):
     ]
     bread = np.linalg.inv(np.diag(precision) + bends / (2 * steps.sum(axis=1, keepdims=True)))
     filling = len(own) * np.cov(own.T) + np.diag(precision) + np.outer(pull, pull)
+    # In no direction is the sandwich let fall below its bread.
+    root = np.linalg.cholesky((bread + bread.T) / 2)
+    excess, axes = np.linalg.eigh(root.T @ filling @ root)
+    covariance = root @ (axes * np.maximum(excess, 1)) @ axes.T @ root.T
     combine = np.eye(7)
     combine[3, 2] = 1  # rate_sd is the rate times a fraction
-    expected = np.sqrt(np.diag(combine @ bread @ filling @ bread.T @ combine.T))
+    expected = np.sqrt(np.diag(combine @ covariance @ combine.T))
 
     ends = summary[["lower", "upper"]].to_numpy(copy=True)
     ends[[1, 2, 3, 5, 6]] = np.log(ends[[1, 2, 3, 5, 6]])

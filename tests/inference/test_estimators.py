@@ -69,6 +69,7 @@ def test_the_published_method_ends_a_little_below_the_richer_surrogate(cohort, g
 def test_scores_are_the_gradient_of_the_elbo_with_the_surrogate_refitted(cohort, gaussian):
     elbo = Elbo(gaussian.composition, panel_of(gaussian, cohort), resolution=2)
     move = np.random.default_rng(0).normal(0, 0.003, len(gaussian.theta))
+    move *= gaussian.theta == gaussian.composition.simplified(gaussian.theta)  # not the wild share
     theta = gaussian.theta + 20 * move
     centre, up, down = (elbo.evaluate(theta + k * move, None, 1e-6) for k in (0, 1, -1))
     errors = centre.scores @ move - (up.values - down.values) / 2

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, special, stats
+from scipy import linalg, optimize, special, stats
 from tensorflow_probability import bijectors as tfb
 from tensorflow_probability import distributions as tfd
 
@@ -83,13 +83,20 @@ def test_it_admits_when_it_has_not_arrived(problem, prior):
     assert not climb(replace(problem, y=problem.y * np.nan), prior)[0].converged
 
 
+def at_least(filling, bread):
+    """Return the sandwich, raised to the bread in each direction in which it falls short."""
+    root = linalg.sqrtm(bread)
+    values, axes = np.linalg.eigh(root @ filling @ root)
+    return root @ (axes * np.maximum(values, 1)) @ axes.T @ root
+
+
 def test_the_covariance_is_the_sandwich(problem, prior):
     best, _ = climb(problem, prior)
     bread = np.linalg.inv(curvature(problem, best.theta))
     filling = 800 * np.cov(best.evaluation.scores[:, :3].T) + np.eye(3) / 9
     filling += np.outer(best.theta[:3], best.theta[:3]) / 81  # the prior's pull
     found = covariance(problem, prior, best.theta, best.evaluation)
-    expected = bread @ filling @ bread
+    expected = at_least(filling, bread)
     sd = np.sqrt(expected.diagonal())
     assert_allclose(found[:3, :3] / np.outer(sd, sd), expected / np.outer(sd, sd), atol=0.05)
     assert not found[3].any()
@@ -109,10 +116,18 @@ def test_the_covariance_includes_the_bias_from_a_prior_that_is_wrong(problem, pr
 def test_without_a_prior_the_covariance_is_the_plain_sandwich(problem, prior):
     best, _ = climb(problem, replace(prior, marginals=marginals(scale=[1e4] * 4)))
     bread = np.linalg.inv(curvature(problem, best.theta) - np.eye(3) / 9)
-    expected = bread @ (800 * np.cov(best.evaluation.scores[:, :3].T)) @ bread
+    expected = at_least(800 * np.cov(best.evaluation.scores[:, :3].T), bread)
     firm = replace(prior, marginals=marginals(scale=[0.1] * 4))
     found = covariance(problem, firm, best.theta, best.evaluation, with_prior=False)
     assert_allclose(found.diagonal()[:3], expected.diagonal(), rtol=0.02)
+
+
+def test_a_parameter_that_two_subjects_decide_keeps_the_models_variance(problem, prior):
+    lone = replace(problem, x=problem.x.copy())
+    lone.x[:, 2] = np.arange(800) < 2
+    best, _ = climb(lone, prior)
+    found = covariance(lone, prior, best.theta, best.evaluation)
+    assert found[2, 2] > 0.98 * np.linalg.inv(curvature(lone, best.theta))[2, 2]
 
 
 def test_a_parameter_that_the_data_leave_open_has_no_variance(problem, prior):

@@ -17,6 +17,8 @@ from diseasecourse.inference.panel import Cells
 from diseasecourse.parts.layout import unflatten
 from diseasecourse.parts.subjects import Occasions
 
+from .mistakes import CHANCE, with_mistakes
+
 MARKERS = [dc.Marker("load", "up"), dc.Marker("score", "down", bounds=(0, 30))]
 LOG_HAZARD_RATIO = 0.25  # for one unit of load
 LOGGED = ["rate", "rate_ratio", "rate_sd", "memory", "amplitude", "noise", "tail"]
@@ -89,7 +91,7 @@ def test_the_hazard_ratio_is_recovered(fit):
 def test_the_likelihood_is_that_of_the_books_equations(fit, held_out):
     rng, layout = np.random.default_rng(0), fit.composition.layout
     p = unflatten(fit.theta + rng.normal(0, 0.05, len(fit.theta)), layout.shapes)
-    p |= {name: unflatten(fit.theta, layout.shapes)[name] for name in ("low", "high")}
+    p |= {name: unflatten(fit.theta, layout.shapes)[name] for name in ["wild"]}
     fit = replace(fit, theta=layout.flatten(p))
     p |= {f"log_{name}": p[name] for name in LOGGED}
     p |= {f"offset{end}": p[f"baseline{end}"] for end in ("", "_effect", "_entry")}
@@ -129,10 +131,15 @@ def test_the_likelihood_is_that_of_the_books_equations(fit, held_out):
         return stats.logistic.cdf(tail * (angle - skew))
 
     total = stats.norm.logpdf(latents).sum() - integrate.quad(hazard, entry, end)[0]
-    assert (panel.value < p["low"][panel.marker]).any()  # some scores are at the ceiling
+    ceiling = (29.5 - fit.encoding.markers[1].centre) / fit.encoding.markers[1].scale
+    assert (panel.value < ceiling + 1e-6).any()  # some scores are at it
     for k, age, value in zip(panel.marker, panel.age, panel.value.astype(float), strict=True):
         density = (cdf(value + 1e-5, age) - cdf(value - 1e-5, age)) / 2e-5
-        total += np.log((cdf(p["low"], age) if value < p["low"][k] else density)[k])
+        if k == 1 and value < ceiling + 1e-6:
+            mistake = stats.t.cdf(ceiling, 2, course(age)[0], np.sqrt(2))
+            total += np.log((1 - CHANCE) * cdf(ceiling, age) + CHANCE * mistake)[k]
+        else:
+            total += np.log(with_mistakes(density, value, course(age)[0], 1))[k]
     found = fit.posterior(cohort).unnormalized_log_prob(latents=latents[None].astype(np.float32))
     assert float(found) == pytest.approx(total, abs=0.01)
 
@@ -161,7 +168,7 @@ def test_survival_and_forecasts_for_survivors_match_brute_force(fit):
     fit = replace(fit, correction=None)
     visits = {"age": [70.0, 71.5], "load": [3.1, None], "score": [None, 22], "end": 72, "event": 1}
     history = build(pd.DataFrame(visits).assign(subject=0, x=1))
-    at = pd.DataFrame({"subject": 0, "age": [71.0, 74.0, 78.0, 85.0]})
+    at = pd.DataFrame({"subject": 0, "age": [71.5, 74.0, 78.0, 85.0]})
     one = PriorDraws(fit, history, 2**16)
     measured = one.likelihood.by_series(one.z)[0].numpy()
     ages = fit.encoding.ages([71.5, 74, 78, 85])
@@ -181,7 +188,7 @@ def test_survival_and_forecasts_for_survivors_match_brute_force(fit):
 
 
 def test_a_held_out_subjects_end_and_event_change_nothing(fit, held_out, frame):
-    at = pd.DataFrame({"subject": held_out.subject_ids, "age": 85.0})
+    at = pd.DataFrame({"subject": held_out.subject_ids, "age": 88.0})
     other = build(frame[frame["subject"] < 60].assign(end=110, event=lambda f: ~f["event"]))
     for ask in (fit.forecast, fit.survival):
         assert_frame_equal(ask(other, at), ask(held_out, at), check_exact=True)

@@ -11,6 +11,8 @@ from scipy import special, stats
 
 import diseasecourse as dc
 
+from .mistakes import with_mistakes
+
 # Levels run from best to worst. "volume" is a modality on its own.
 LEVELS = {"gait": [0, 1, 2, 4], "smell": [3, 2, 1]}
 MARKERS = [
@@ -47,7 +49,8 @@ def build(frame, markers=MARKERS):
 
 
 def table(fit):
-    return fit.summary().pivot(index="marker", columns="parameter", values="estimate").loc[NAMES]
+    summary = fit.summary().dropna(subset="marker")
+    return summary.pivot(index="marker", columns="parameter", values="estimate").loc[NAMES]
 
 
 def ell(p, age, x, shift):
@@ -86,7 +89,7 @@ def simulate(form, n, seed, loadings=LOADINGS):
     return frame
 
 
-def series_likelihood(p, form, visits, shift):
+def series_likelihood(p, form, visits, shift, unit):
     """Return p(y, Q = 0) and p(y, Q = 1) for one series, at each shift of its onset."""
     x, seen = visits["x"].iloc[0], visits.dropna(subset=p.name)
     age, y = seen["age"].to_numpy(), seen[p.name].to_numpy()
@@ -97,13 +100,16 @@ def series_likelihood(p, form, visits, shift):
     else:
         chance = special.expit(logit)
 
-        def density(healthy):
-            return stats.norm.pdf(y, continuous_mean(p, age, x, healthy), p.noise_sd).prod(axis=-1)
+        def density(healthy, around):
+            sound = stats.norm.pdf(y, continuous_mean(p, age, x, healthy), p.noise_sd)
+            return with_mistakes(sound, y, continuous_mean(p, age, x, around), unit).prod(axis=-1)
 
-        given = [density(chance), density(1)]
+        given = [density(chance, chance), density(1, 1)]
         if form == "mixture":
             every_g = map(np.array, product([0, 1], repeat=len(y)))
-            given[0] = sum(np.where(g, chance, 1 - chance).prod(1) * density(g) for g in every_g)
+            given[0] = sum(
+                np.where(g, chance, 1 - chance).prod(1) * density(g, chance) for g in every_g
+            )
     resilient = special.expit(p.resilience + p.resilience_effect * x)
     return (1 - resilient) * given[0], resilient * given[1] + 0 * shift
 
@@ -121,8 +127,9 @@ class Case:
         """Return [marker, Q, draw] likelihoods, per training standard deviation."""
         parts = []
         for (name, p), shift in zip(self.table.iterrows(), self.loadings @ latents.T, strict=True):
-            unit = 1 if name in LEVELS else self.frame[name].std(ddof=0) ** visits[name].count()
-            parts.append(unit * np.array(series_likelihood(p, self.form, visits, shift)))
+            unit = 1 if name in LEVELS else self.frame[name].std(ddof=0)
+            found = np.array(series_likelihood(p, self.form, visits, shift, unit))
+            parts.append(unit ** visits[name].count() * found)
         return np.array(parts)
 
 

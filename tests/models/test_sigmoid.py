@@ -13,6 +13,8 @@ import diseasecourse as dc
 from diseasecourse.evaluation import benchmark_cohort
 from diseasecourse.evaluation.designs import SIGMOID_TRUTH, sigmoid_design
 
+from .mistakes import with_mistakes
+
 NAMES = ["a", "b", "c"]
 
 
@@ -58,8 +60,13 @@ def symbols(fit, frame):
         c=get["amplitude"],
         h=get["baseline"],
         sd=get["noise_sd"],
-        unit=frame[NAMES].std(ddof=0).to_numpy(),  # densities are per training standard deviation
+        # Densities are per training standard deviation.
+        unit=np.abs([scale.scale for scale in fit.encoding.markers]),
     )
+
+
+def log_density(y, mean, sd, unit):
+    return np.log(unit * with_mistakes(stats.norm.pdf(y, mean, sd), y, mean, unit))
 
 
 def brute_force(paper, visits, x, slopes=41):
@@ -71,7 +78,7 @@ def brute_force(paper, visits, x, slopes=41):
     for k, name in enumerate(NAMES):
         for age, y in visits[["age", name]].dropna().to_numpy():
             mean = paper.c[k] * special.expit((age - p[k]) * s) + paper.h[k]
-            terms[k] += stats.norm.logpdf(y, mean, paper.sd[k]) + np.log(paper.unit[k])
+            terms[k] += log_density(y, mean, paper.sd[k], paper.unit[k])
     given_s = special.logsumexp(terms, axis=2, keepdims=True)
     by_s = given_s.sum(axis=0) + special.log_softmax(-(u**2) / 2)[:, None]
     evidence = special.logsumexp(by_s)
@@ -85,7 +92,7 @@ def test_the_joint_density_is_the_papers(fit, paper, frame):
     s = paper.w * x + paper.b + paper.sd_s * u[..., :1]
     p = paper.v * x + paper.a + paper.sd_p * u[..., 1:]
     mean = paper.c * special.expit((few[["age"]].to_numpy() - p) * s) + paper.h
-    cells = stats.norm.logpdf(few[NAMES].to_numpy(), mean, paper.sd) + np.log(paper.unit)
+    cells = log_density(few[NAMES].to_numpy(), mean, paper.sd, paper.unit)
     expected = np.nansum(cells, axis=(1, 2)) + stats.norm.logpdf(latents).sum(axis=(1, 2))
     found = fit.posterior(build(few)).unnormalized_log_prob(latents=latents)
     assert_allclose(found, expected, rtol=1e-4)
@@ -120,7 +127,7 @@ def test_two_modes_and_narrow_peaks_match_brute_force():
     liver = benchmark_cohort("pbc")
     frame = liver.to_frame().rename(columns=dict(zip(liver.marker_names, NAMES, strict=True)))
     frame = frame.assign(x=frame["subject"] % 2)
-    fit = dc.SigmoidModel().fit(build(frame), seed=0)
+    fit = dc.SigmoidModel(clock="age").fit(build(frame), seed=0).unchecked()
     paper, hard = symbols(fit, frame), frame[frame["subject"].isin([9, 41, 158, 187, 307])]
     negative = []
     for visits in (hard.groupby("subject").head(2), hard):

@@ -40,9 +40,20 @@ def test_a_plausible_or_bounded_value_is_no_code(fit, table, tmp_path):
 
 
 def test_a_misspelt_marker_gets_its_nearest_match(fit, table, tmp_path):
+    with pytest.raises(dc.DataError, match="If it is 'scores', rename"):
+        read(fit, table[:2].rename(columns={"score": "scores"}), tmp_path)
     notes = []
-    history = read(fit, table[:2].rename(columns={"score": "scores"}), tmp_path, notes.append)
-    assert history.marker_names == ["load"] and "If it is 'scores'" in notes[0]
+    history = read(fit, table[:2].drop(columns="score"), tmp_path, notes.append)
+    assert history.marker_names == ["load"] and "no column for 'score'" in notes[0]
+
+
+def test_a_trusted_value_is_taken_and_another_unit_is_not(fit, table, tmp_path):
+    history = read(fit, table[:1].assign(score=99), tmp_path, trusted=["score", "elsewhere"])
+    assert history.to_long()["value"].iloc[0] == 99
+    score = dc.Marker("score", "down", unit="points")
+    cohort = dc.Cohort.from_frame(table, subject="ID", age="age", markers=[score])
+    with pytest.raises(dc.DataError, match="in points, and this cohort has it in %"):
+        read(dc.SigmoidModel().draw(cohort, seed=0), table[:1], tmp_path, units={"score": "%"})
 
 
 def test_the_studys_sheet_does_not_apply_to_a_csv_file(fit, table, tmp_path):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
-from diseasecourse.report.trends import yearly_change
 
 import diseasecourse as dc
+from diseasecourse.cohort.trends import Trend
 from diseasecourse.report.plan import make_plan
 
 SCORE, LOAD = dc.Marker("score", "down"), dc.Marker("load", "up")
@@ -15,7 +15,8 @@ def cohort(frame, markers, **more):
 
 
 def test_the_trend_is_that_of_a_regression_with_an_intercept_for_each_subject(visits):
-    slope, half = yearly_change(visits["score"], visits["age"], visits["ID"])
+    within = Trend.of(visits["score"], visits["age"], visits["ID"]).within
+    slope, half = within.change, within.half_width()
     fitted = smf.ols("score ~ age + C(ID)", visits).fit(
         cov_type="cluster",
         cov_kwds={"groups": visits["ID"].factorize()[0], "use_correction": False},
@@ -28,11 +29,8 @@ def test_the_trend_is_that_of_a_regression_with_an_intercept_for_each_subject(vi
     ("markers", "expected"),
     [
         ([SCORE, LOAD], {"sigmoid": ["score", "load"], "extended": ["score", "load"]}),
-        ([GRADE], {"meff": ["grade"]}),
-        (
-            [SCORE, GRADE],
-            {"sigmoid": ["score"], "meff": ["score", "grade"], "extended": ["score"]},
-        ),
+        ([GRADE], {key: ["grade"] for key in ("sigmoid", "meff", "extended")}),
+        ([SCORE, GRADE], {key: ["score", "grade"] for key in ("sigmoid", "meff", "extended")}),
     ],
 )
 def test_models_follow_the_markers(visits, markers, expected):

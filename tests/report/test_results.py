@@ -39,8 +39,11 @@ def test_simulations_that_move_too_much_and_failed_fits_are_doubted():
     checks = compare_spread(measured, replicates).assign(model="MEFF")
     assert checks[["spread", "movement"]].iloc[0].tolist() == pytest.approx([1, 4])
     fit = pd.DataFrame([{"model": "MEFF", "subjects": 9, "parameters": 20, "converged": False}])
-    first, second, third = findings.doubts({"checks": checks, "convergence": fit}, None)
-    assert "did not converge" in first and "cannot support" in second and "not resemble" in third
+    own = pd.DataFrame({"model": "MEFF", "passed": [True, False], "message": ["Well.", "Wild."]})
+    tables = {"checks": checks, "convergence": fit, "self_checks": own}
+    first, second, third, fourth = findings.doubts(tables, None)
+    assert "did not converge" in first and "cannot support" in second and "not resemble" in fourth
+    assert third == "MEFF: Wild."
 
 
 def test_subgroups_are_distinct_only_if_the_cloud_has_parts():

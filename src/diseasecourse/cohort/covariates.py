@@ -1,7 +1,7 @@
 """Covariates as columns of numbers, coded in every cohort as they were in training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from diseasecourse.errors import DataError
 from diseasecourse.limits import MAX_LEVELS
 
 FEW = 4  # subjects: no effect is estimated from fewer
+_REACH = 10.0
 _REPEATED = 1e-3  # of a column's variance: the most that the others may leave unexplained
 
 
@@ -27,6 +28,7 @@ class CovariateScale:
         scale: What it is then divided by, such as its training standard deviation.
         fill: What a missing value becomes: the mean, or the indicator's value at the mode.
         category: The category that it indicates, if any.
+        reach: How many times ``scale`` from the centre a number may lie, unless it is trusted.
     """
 
     name: str
@@ -34,6 +36,7 @@ class CovariateScale:
     scale: float
     fill: float
     category: str | None = None
+    reach: float = field(default=_REACH, compare=False)
 
     @property
     def label(self) -> str:
@@ -69,7 +72,8 @@ class CovariateEncoder:
                 )
             if column.dtype != object:
                 centre, scale = standardisation(known.to_numpy())
-                columns.append(CovariateScale(name, centre, scale, centre))
+                reach = max(_REACH, float(np.ceil(2 * (known - centre).abs().max() / scale)))
+                columns.append(CovariateScale(name, centre, scale, centre, reach=reach))
                 continue
             labels = sorted(set(everyone.dropna()))
             if len(labels) > MAX_LEVELS:
@@ -78,7 +82,7 @@ class CovariateEncoder:
                     f"of {MAX_LEVELS}; group them, or leave it out."
                 )
             mode, counts = known.mode().iloc[0], known.value_counts()
-            first = next((label for label in labels if counts.get(label, 0) >= FEW), mode)
+            first = next((label for label in labels if counts.get(label, 0) >= FEW), labels[0])
             categories[name] = (first, *(label for label in labels if label != first))
             for category in categories[name][1:]:
                 centre, scale = standardisation((column.fillna(mode) == category).to_numpy(float))

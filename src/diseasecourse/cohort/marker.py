@@ -67,7 +67,7 @@ class Marker:
 
     @property
     def ranked(self) -> bool:
-        """Whether only the order of its values means anything: it is ordinal or binary."""
+        """Whether only the order of its values means anything, as for an ordinal or binary one."""
         return self.kind in ("ordinal", "binary")
 
     @property

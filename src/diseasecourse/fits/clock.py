@@ -26,6 +26,16 @@ class Attempt(NamedTuple):
     prior: Prior
     result: Result
 
+    @property
+    def delay(self) -> float:
+        """The years by which the clock is set back for each year of age at entry."""
+        return float(getattr(self.parts.layout.values(self.result.theta), "entry_delay", 0.0))
+
+    @property
+    def from_entry(self) -> bool:
+        """Whether onsets say more as years from entry than as ages."""
+        return self.delay > 0.5
+
 
 def choose_clock(attempt: Callable[[ClockKind], Attempt]) -> Attempt:
     """Return the fit with the simplest clock that the data allow. Age has the benefit of doubt."""
@@ -44,7 +54,7 @@ def choose_clock(attempt: Callable[[ClockKind], Attempt]) -> Attempt:
 
     if not loss(age) > _GAIN:
         return age
-    delay = blend.parts.layout.values(blend.result.theta).entry_delay
+    delay = blend.delay
     if abs(1 - delay) * np.sqrt(_score(blend, age.prior)[1]) > _PLAINLY_BLENDED or delay < 0.5:
         return blend
     entry = attempt("entry")

@@ -51,17 +51,25 @@ class Correction:
     log_spread: Array
 
     @classmethod
+    def widening(cls, n_parameters: int, n_markers: int, n_subjects: int) -> Self:
+        """Return the correction that allows only for not knowing the global parameters.
+
+        Training subjects are forecast better than new ones, as in any regression: with P
+        parameters a marker and n subjects, the variance of a new error is 1 + P / n times theirs.
+        In simulations, priors and repeated visits make each parameter count for about a half.
+        """
+        optimism = np.log1p(min(n_parameters / 2 / n_markers / n_subjects, 1)) / 2
+        return cls(np.ones(()), np.zeros((n_markers, len(FEATURES))), np.full(n_markers, optimism))
+
+    @classmethod
     def learn(cls, source: Source, cohort: Cohort, encoding: Encoding, n_parameters: int) -> Self:
         """Return the correction of any source of forecasts, from the cohort that trained it."""
         panel, n_markers = encoding.panel(cohort).measured(), len(encoding.markers)
-        # Training subjects are forecast better than new ones, as in any regression: with P
-        # parameters a marker and n subjects, the variance of a new error is 1 + P / n times theirs.
-        # The priors hold the parameters so firmly that each counts for about a half.
-        optimism = np.log1p(min(n_parameters / 2 / n_markers / panel.n_subjects, 1)) / 2
+        least = cls.widening(n_parameters, n_markers, panel.n_subjects)
         weights, log_spread = np.zeros((n_markers, len(FEATURES))), np.zeros(n_markers)
         tests = list(_backtests(cohort, encoding))
         if not tests:
-            return cls(np.ones(()), weights, log_spread + optimism)
+            return least
         reach = np.array(2 * np.hstack([request.ahead for request, _ in tests]).mean(dtype=float))
         plain, parts = cls(reach, weights, log_spread), []
         half_gap = encoding.sketch(panel).gap[:, None] * [-0.5, 0.5]
@@ -77,7 +85,7 @@ class Correction:
             if seen.any():
                 own = features[seen, k], scores[seen, k], spread[seen, k]
                 weights[k], log_spread[k] = _regress(*own, len(np.unique(person[seen])))
-        return cls(reach, weights, log_spread + optimism)
+        return cls(reach, weights, log_spread + least.log_spread)
 
 
 class Corrected(Forecaster):
@@ -85,6 +93,7 @@ class Corrected(Forecaster):
 
     def __init__(self, raw: Forecaster, by: Correction, request: Request, rows: Array) -> None:
         self.raw, self.shape, self._by = raw, raw.shape, by
+        self.moves = bool(by.weights.any())  # if not, it only widens, which needs no features
         self._ahead, self._recent = request.ahead[rows, None] / by.reach, request.recent[rows]
 
     @cached_property
@@ -109,12 +118,12 @@ class Corrected(Forecaster):
 
     def cdf(self, values: Array) -> Array:
         """Return the corrected probability of being at or below each value."""
-        shift = _shift(self.features, self._by.weights)[..., None]
+        shift = _shift(self.features, self._by.weights)[..., None] if self.moves else 0
         widening = np.exp(self._by.log_spread)[:, None]
         return np.asarray(special.ndtr((special.ndtri(self.raw.cdf(values)) - shift) / widening))
 
     def _rough_curve(self) -> QuantileFunction:
-        if not self.raw.smooth:
+        if not (self.raw.smooth and self.moves):
             return super()._rough_curve()
         centre, spread = self.moments[..., None]
         return self._through(centre + spread * np.sinh(np.linspace(-5, 5, GRID)))

@@ -41,25 +41,29 @@ class Encoding:
     plain: bool = True
     clock: ClockKind = "plain"
     has_ages: bool = True
+    from_entry: bool = False  # whether the population's onsets count from the mean age at entry
     longest: float = np.inf  # whole years from a subject's first measurement to their last
     left_out: Mapping[str, str] = field(default_factory=dict)  # covariates' columns, and why
 
     @classmethod
-    def learn(cls, cohort: Cohort, *, ordinal: bool, plain: bool, bounded: bool) -> Self:
+    def learn(
+        cls, cohort: Cohort, *, ordinal: bool, plain: bool, bounded: bool, logs: bool
+    ) -> Self:
         """Return the encoding of a training cohort.
 
         Args:
             cohort: The training data.
             ordinal: Whether ordinal markers are ranks in the model as published.
             plain: Whether to take the data as the papers do. No value is then wild, every marker
-                worsens, every covariate is kept, and logarithms are taken only on request.
+                worsens, and every covariate is kept.
             bounded: Whether a value at a bound is censored.
+            logs: Whether a marker whose scale is ``"auto"`` may be put in logarithms.
         """
         frame, sides, markers = cohort.to_frame(), cohort.censored, []
         for marker in sorted(cohort.markers, key=lambda marker: marker.name):
             name = marker.name
             cells = frame[["subject", "age"]].assign(value=frame[name], side=sides[name]).dropna()
-            options = {"ordinal": ordinal, "plain": plain, "bounded": bounded}
+            options = {"ordinal": ordinal, "plain": plain, "bounded": bounded, "logs": logs}
             markers.append(
                 MarkerScale.learn(marker, cells, trusted=name in cohort.trusted, **options)
             )

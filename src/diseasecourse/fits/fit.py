@@ -121,7 +121,7 @@ class Fit(Forecasting):
     @property
     def epoch(self) -> float:
         """The age from which those onsets count: 0, or the mean age at entry."""
-        if self.clock == "age" or not self.encoding.has_ages:
+        if not self.encoding.from_entry:
             return 0.0
         return float(self.encoding.years(self.composition.layout.values(self.theta).mean_entry))
 
@@ -215,10 +215,10 @@ class Fit(Forecasting):
         """
         onset, rate = self._onset_and_rate()
         table = pd.DataFrame({"marker": self.encoding.names, "onset": onset[0], "rate": rate[0]})
-        from_entry = self.clock == "entry" and self.encoding.has_ages
+        from_entry = self.encoding.from_entry
         low, high = (0, self.encoding.longest) if from_entry else self.encoding.age_range
         table["extrapolated"] = (onset[0] < low) | (onset[0] > high)
-        table["since"] = "entry" if self.clock == "entry" else "birth"
+        table["since"] = "entry" if from_entry or not self.encoding.has_ages else "birth"
         table["reason"] = self._reasons("onset")
         order = np.argsort(onset[0], kind="stable")
         if self.covariance is not None:

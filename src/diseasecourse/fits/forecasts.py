@@ -81,7 +81,7 @@ class Forecasts:
                     values = values.clip(near[:, :1].clip(max=low), near[:, 1:].clip(min=high))
                 values = scale.decode(values)
                 mode[:, index] = scale.decode(curve.mode(0 if scale.shift is None else scale.scale))
-                if scale.step and isinstance(self._forecaster, Corrected):
+                if scale.step and getattr(self._forecaster, "moves", False):
                     steps = np.round((median[:, index] - scale.origin) / scale.step)
                     nearest = scale.origin + steps * scale.step
                     median[:, index] = np.clip(nearest, lower[:, index], upper[:, index])

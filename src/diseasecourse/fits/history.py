@@ -8,8 +8,6 @@ from diseasecourse.errors import DataError, nearest
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.marker_scale import MarkerScale
 
-_FAR_COVARIATE = 15  # training standard deviations from the mean
-
 
 def check_history(encoding: Encoding, history: Cohort) -> None:
     """Refuse a misnamed marker, another unit, and values far outside those in training."""
@@ -33,7 +31,7 @@ def check_history(encoding: Encoding, history: Cohort) -> None:
     for one in encoding.covariates:
         if one.category is None and one.name in facts and one.name not in history.trusted:
             column = facts[one.name]
-            far = (column - one.centre).abs() > _FAR_COVARIATE * one.scale
+            far = (column - one.centre).abs() > one.reach * one.scale
             fault = "that is far outside the values in training; check its units"
             strays.refuse_strays(far, column, column.index.to_series(), fault)
 

@@ -96,6 +96,8 @@ class Joint:
             if one.unit == "age":  # an onset is a time on the subject's clock, shown as an age
                 zero = self._clock_zero
             loc, scale = (tf.cast(part, tf.float64) for part in (one.law.loc, one.law.scale))
+            if by_marker:  # a steady marker makes no use of it
+                scale = tf.where(self._model.worsening, scale, 1)
             if isinstance(one.law, tfd.LogNormal):
                 arguments = [loc + np.log(step), scale]
             else:

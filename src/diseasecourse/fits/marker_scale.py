@@ -63,6 +63,7 @@ class MarkerScale:
         ordinal: bool,
         plain: bool,
         bounded: bool,
+        logs: bool,
         trusted: bool,
     ) -> Self:
         """Return the scale of a marker, from the subject, age, value and side of its cells.
@@ -75,7 +76,7 @@ class MarkerScale:
             marker = replace(marker, bounds=(cells["value"].min(), cells["value"].max()))
         wild = 0.0 if plain or trusted or marker.ranked else WILD
         sound = cells[_belong(cells["value"])] if wild else cells
-        shift = _shift(marker, sound, plain)
+        shift = _shift(marker, sound, logs)
         values = np.sort(sound["value"].to_numpy())
         exact = np.sort(sound.loc[sound["side"] == 0, "value"].to_numpy())
         centre, sd = standardisation(values if shift is None else np.log(values + shift))
@@ -211,14 +212,14 @@ def _belong(values: pd.Series) -> pd.Series:
     return inside if values[inside].nunique() > 1 else values.notna()
 
 
-def _shift(marker: Marker, cells: pd.DataFrame, plain: bool) -> float | None:
+def _shift(marker: Marker, cells: pd.DataFrame, logs: bool) -> float | None:
     """Return what to add before taking logarithms, or ``None`` if they are not to be taken."""
     values = cells["value"]
     if marker.scale == "log":
         complaint = "a marker with scale='log' cannot be negative"
         validation.refuse_first(values < 0, values.rename(marker.name), cells["subject"], complaint)
     else:
-        chosen = marker.scale == "auto" and not (plain or marker.ranked)
+        chosen = marker.scale == "auto" and logs and not marker.ranked
         if not (chosen and values.min() >= 0 and wants_logs(marker, cells[cells["side"] == 0])):
             return None
     if marker.kind == "count":

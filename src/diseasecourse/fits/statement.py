@@ -13,7 +13,8 @@ def statements(encoding: Encoding, delay: float, checks: Sequence[Check]) -> Ite
     if not encoding.has_ages or encoding.clock == "entry":
         yield "Clock: time since entry, from which onsets are counted."
     elif encoding.clock == "blend":
-        nearer = "time since entry, from which onsets are counted" if delay > 0.5 else "age"
+        nearer = "time since entry" if delay > 0.5 else "age"
+        nearer += ", from which onsets are counted" * encoding.from_entry
         yield (
             f"Clock: a blend that is nearer to {nearer}. Entering a year older puts a subject's "
             f"onsets {abs(delay):.2f} years {'later' if delay > 0 else 'earlier'} in life."

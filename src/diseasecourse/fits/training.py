@@ -133,8 +133,11 @@ class Training:
             )
         imputed = int(self.cohort.covariate_values.isna().sum().sum())
         diagnostics = replace(best.diagnostics, restarts=tuple(merits), imputed=imputed)
-        findings = () if sampled else self._checks(attempts[fits.index(best)], best)
-        return replace(best, diagnostics=diagnostics, findings=findings)
+        best, chosen = replace(best, diagnostics=diagnostics), attempts[fits.index(best)]
+        if sampled:
+            return best
+        widening = Correction.widening(best.n_parameters, len(best.markers), best.n_subjects)
+        return replace(best, findings=self._checks(chosen, best), correction=widening)
 
     def _checks(self, attempt: Attempt, fit: Fit) -> tuple[Check, ...]:
         theta, _, scores = attempt.result
@@ -175,6 +178,6 @@ class Training:
             n_subjects=self.panel.n_subjects,
             n_parameters=int(counted.sum()),
             synthetic=self.cohort.synthetic,
-            encoding=encoding,
+            encoding=replace(encoding, from_entry=attempt.from_entry),
             theta=theta,
         )

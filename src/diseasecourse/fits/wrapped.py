@@ -33,7 +33,9 @@ class CorrectedFit(Forecasting):
         """Return it, given the cohort that trained the other fit."""
         if not hasattr(raw, "quantiles"):
             raise DataError("Only a method whose fit has quantiles can be corrected.")
-        plain = cls(raw, Encoding.learn(cohort, ordinal=False, plain=True, bounded=False))
+        plain = cls(
+            raw, Encoding.learn(cohort, ordinal=False, plain=True, bounded=False, logs=False)
+        )
         n_parameters = getattr(raw, "n_parameters", 0)
         found = Correction.learn(plain._source, cohort, plain.encoding, n_parameters)
         return replace(plain, correction=found)

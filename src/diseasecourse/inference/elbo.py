@@ -1,7 +1,7 @@
 """The ELBO without sampling noise, and each subject's best Gaussian surrogate."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from diseasecourse.inference.quadrature import (
     gauss_hermite,
     latent_draws,
 )
+from diseasecourse.inference.starts import Found, started
 from diseasecourse.inference.surrogate import NaturalGradient, Surrogate, squares
 
 _HERMITE_NODES = {1: 5, 2: 4}  # along each dimension, by the number of dimensions
@@ -77,7 +78,19 @@ class Elbo(Objective):
         stops when its next step promises less than ``tolerance`` nats. From a warm start it is
         enough that this holds on average, so that a few slow subjects do not hold up a fit.
         """
-        everyone, cold = np.arange(self.panel.n_subjects), state is None
+        if state is not None:
+            (elbo, scores), q = self._settle(theta, state, tolerance, cold=False)
+        else:
+            settle = partial(Elbo._settle, tolerance=tolerance, cold=True)
+            (elbo, scores), q = started(settle, self, theta)
+        return Evaluation(elbo, scores, q)
+
+    def only(self, rows: Array) -> Self:
+        """Return the same for some of the subjects."""
+        return type(self)(self.integrand, self.panel.take(rows), self.resolution, self.published)
+
+    def _settle(self, theta: Array, state: Any, tolerance: float, cold: bool) -> Found:
+        everyone = np.arange(self.panel.n_subjects)
         if state is None:
             sd = np.where(np.isin(everyone, self.panel.subject), _COLD_WIDTH, 1)
             state, self._step = Surrogate.centred(sd, self.integrand.sizes), np.ones(len(sd))
@@ -105,7 +118,7 @@ class Elbo(Objective):
             overshot = ~better | (gain < 0.2 * expected)
             step[rows] = np.where(overshot, step[rows] / 2, np.minimum(step[rows] * 1.25, 1))
         self._step = step
-        return Evaluation(elbo, scores, q)
+        return [elbo, scores], q
 
     def _uphill(self, q: Surrogate, slope: Surrogate) -> NaturalGradient:
         uphill = NaturalGradient.at(q, slope)

@@ -104,6 +104,9 @@ class Integrand(Protocol):
     def first_change(self) -> float:
         """The most by which the first step from a rough start may change any global."""
 
+    def simplified(self, theta: Array) -> Array | None:
+        """Return globals at which no cell can be explained away, or ``None`` if none ever can."""
+
     def likelihood(self, copies: tf.Tensor, batch: Batch) -> Likelihood:
         """Return the batch's likelihood, given :func:`copies_of` the globals."""
 

@@ -47,6 +47,12 @@ class Integrator(ABC):
 class Objective(Integrator):
     """An integrator that is smooth and exact enough to train on."""
 
+    integrand: Integrand
+
+    @abstractmethod
+    def only(self, rows: Array) -> Self:
+        """Return the same for some of the subjects."""
+
     @abstractmethod
     def evaluate(self, theta: Array, state: Any, tolerance: float) -> Evaluation:
         """Return it, to within about ``tolerance`` nats a subject. ``state`` may be ``None``."""

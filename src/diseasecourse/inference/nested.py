@@ -17,6 +17,7 @@ from diseasecourse.inference.grids import Layout, OnDetail, OnMoments, misfit, m
 from diseasecourse.inference.integrand import Integrand, Likelihood
 from diseasecourse.inference.integrator import Evaluation, Nodes, Objective, compiled, nested_sum
 from diseasecourse.inference.panel import Array, Panel
+from diseasecourse.inference.starts import Found, started
 
 _COARSE, _FINE, _FINEST = OnMoments(), OnDetail(33), OnDetail(65)
 _TOO_COARSE = 0.002  # root mean square of nats a series: thrice that where peaks are resolved
@@ -38,15 +39,18 @@ class NestedQuadrature(Objective):
 
     def evaluate(self, theta: Array, state: Any, tolerance: float) -> Evaluation:
         """Return the log marginal likelihood, after moving the grids that no longer fit."""
-        if self._adaptive or state is None:
-            results, state = self._adapt(True, theta, state)
+        if state is None:
+            results, state = started(partial(type(self)._adapt, scores=True), self, theta)
+        elif self._adaptive:
+            # From a warm start, a few subjects whose grids never settle must not hold up the rest.
+            results, state = self._adapt(theta, state, True, self.panel.n_subjects // 50)
         else:
             results = self._run(True, theta, state)
         return Evaluation(results[0], results[1], state)
 
     def posterior(self, theta: Array) -> tuple[Array, Nodes]:
         """Return each subject's log marginal likelihood and posterior."""
-        (values, *nodes), _ = self._adapt(False, theta, None)
+        (values, *nodes), _ = started(partial(type(self)._adapt, scores=False), self, theta)
         return values, Nodes(*nodes)
 
     def errors(self, theta: Array, at: Evaluation) -> Array:
@@ -70,6 +74,13 @@ class NestedQuadrature(Objective):
             still._layout = _FINEST
         return still
 
+    def only(self, rows: Array) -> Self:
+        """Return the same for some of the subjects."""
+        some = copy(self)
+        some.panel = self.panel.take(rows)
+        some._batches = Batches(some.panel, self._layout.sizes[0] * self._layout.sizes[1])
+        return some
+
     def frozen(self) -> Self:
         """Return the same with grids that stay where they are."""
         still = copy(self)
@@ -89,10 +100,8 @@ class NestedQuadrature(Objective):
         spans = [self._layout.span(grid) for grid in grids]
         return self._batches.map(kernel, [theta, *self._layout.patterns(offset)], spans, rows)
 
-    def _adapt(self, scores: bool, theta: Array, state: Any) -> tuple[list[Array], list[Array]]:
+    def _adapt(self, theta: Array, state: Any, scores: bool, stragglers: int = 0) -> Found:
         n_subjects = self.panel.n_subjects
-        # From a warm start, a few subjects whose grids never settle must not hold up the rest.
-        stragglers = 0 if state is None else n_subjects // 50
         if state is None:
             nested = (n_subjects, self.integrand.sizes.n_markers, self._layout.sizes[0], 1)
             state = [np.tile([0.0, 1.0], shape) for shape in [(n_subjects, 1), nested]]

@@ -10,6 +10,7 @@ from diseasecourse.inference.integrator import Objective
 from diseasecourse.inference.optimiser import Optimum, maximise
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.prior import Prior
+from diseasecourse.inference.starts import keep_better
 
 _NEARLY = 0.001  # nats a subject: close enough, where a better objective follows
 _LARGE = 300_000  # cells
@@ -71,6 +72,9 @@ class Stages:
         """Climb, and again with more nodes while they change the objective. Return its errors."""
         still = objective.frozen()
         best = self._climb(objective, start, None, 0 if still is objective else _NEARLY)
+        if best.converged and _restart_doubtful(objective, best) > 1:
+            state = best.evaluation.state
+            best = self._climb(objective, best.theta, state, 0 if still is objective else _NEARLY)
         errors = objective.errors(best.theta, best.evaluation)
         if best.converged and (finer := objective.finer(errors)):
             return self._converged(finer, best.theta)
@@ -94,3 +98,16 @@ class Stages:
             record=self.trace.record,
             first_change=self.first_change if theta is self.start else np.inf,
         )
+
+
+def _restart_doubtful(objective: Objective, best: Optimum) -> float:
+    """Start afresh the subjects who have a cell explained away, and return the nats gained.
+
+    They may have come to it while the globals were still poor.
+    """
+    simpler, (values, scores, state) = objective.integrand.simplified(best.theta), best.evaluation
+    rows = np.flatnonzero([] if simpler is None else scores @ (best.theta - simpler) > 0.5)
+    if not len(rows):
+        return 0.0
+    again = objective.only(rows).evaluate(best.theta, None, 1e-3)
+    return keep_better(((values, scores), state), rows, (again[:2], again.state))

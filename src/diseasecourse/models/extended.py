@@ -51,7 +51,7 @@ class ExtendedSigmoidModel(Model[SurvivalFit]):
     hazard: bool = True
     calibrated: bool = True
 
-    def encode(self, cohort: Cohort, *, plain: bool, bounded: bool | None = None) -> Encoding:
+    def encode(self, cohort: Cohort, *, plain: bool, **options: bool) -> Encoding:
         """Return what a fit decides beforehand. By default its clock is a blend."""
         found = super().encode(cohort, plain=plain, bounded=self.bounded)
         if self.clock == "auto" and self.entry and cohort.has_ages:

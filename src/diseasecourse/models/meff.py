@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError, check_count
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.factor_fit import FactorFit
@@ -57,7 +58,6 @@ class MEFF(Model[FactorFit]):
     hazard: bool = field(default=False, kw_only=True)
 
     fit_class = FactorFit
-    ordinal = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -70,6 +70,15 @@ class MEFF(Model[FactorFit]):
             object.__setattr__(self, "anchors", anchors)
             if not len(set(anchors)) == len(anchors) == self.n_shared:
                 raise DataError(f"Give {self.n_shared} different anchors, one a shared factor.")
+
+    def encode(self, cohort: Cohort, *, plain: bool, **options: bool) -> Encoding:
+        """Return what a fit decides beforehand.
+
+        The mixture's leaps between its states would pass for noise that grows with the level, so
+        it takes logarithms only on request.
+        """
+        logs = not plain and self.continuous == "smooth"
+        return super().encode(cohort, plain=plain, ordinal=True, logs=logs)
 
     def compose(self, encoding: Encoding) -> Composition:
         """Return the parts for these markers and covariates."""

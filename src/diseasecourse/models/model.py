@@ -51,8 +51,6 @@ class Model(ABC, Generic[FitType]):
     family: Family | Mapping[str, Family] | None = None
 
     fit_class: ClassVar[type[Fit]] = SurvivalFit
-    #: Whether its paper models ordinal markers as ordered levels, and not as numbers.
-    ordinal: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.clock not in ("auto", "age", "entry"):
@@ -127,10 +125,10 @@ class Model(ABC, Generic[FitType]):
         """
         return cast(FitType, Training(self, self.fit_class, cohort, plain=True).draw(seed))
 
-    def encode(self, cohort: Cohort, *, plain: bool, bounded: bool | None = None) -> Encoding:
+    def encode(self, cohort: Cohort, *, plain: bool, **options: bool) -> Encoding:
         """Return what a fit decides from its cohort beforehand. ``plain`` keeps to the paper."""
-        bounded = not plain if bounded is None else bounded
-        found = Encoding.learn(cohort, ordinal=self.ordinal, plain=plain, bounded=bounded)
+        options = {"ordinal": False, "bounded": not plain, "logs": not plain} | options
+        found = Encoding.learn(cohort, plain=plain, **options)
         if self.clock == "age" and not cohort.has_ages:
             raise DataError("The cohort has no ages, so its clock cannot be 'age'.")
         if self.clock == "entry" and cohort.has_ages:

@@ -145,6 +145,12 @@ class Composition:
         """The most by which the first step from a rough start may change any global."""
         return self.population.first_change
 
+    def simplified(self, theta: Array) -> Array | None:
+        """Return the globals with no chance of a mistake."""
+        if self.mistakes is None:
+            return None
+        return np.where(self.layout.flatten({"wild": True}, default=False), 0, theta)
+
     def likelihood(self, copies: tf.Tensor, batch: Batch) -> Likelihood:
         """Return the likelihood of a batch, given a copy of the globals for each subject."""
         return Likelihood(self, self.layout.tensors(copies), batch)

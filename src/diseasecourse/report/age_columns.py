@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from diseasecourse.cohort.strays import OLDEST
 from diseasecourse.data.spreadsheet.ages import PER_YEAR
-from diseasecourse.report.codes import OLDEST
 from diseasecourse.report.columns import columns_for
 
 

@@ -141,9 +141,12 @@ def read_patients(
         markers = kept
         history = read()
         for name in absent.names:
-            match = nearest(name, absent.spare)
-            hint = f" If it is {match!r}, rename that column." if match else ""
-            say(f"{data} has no column for {name!r}: forecast without history.{hint}")
+            if match := nearest(name, absent.spare):
+                raise DataError(
+                    f"{data} has no column for the marker {name!r}. If it is {match!r}, rename "
+                    f"that column; if not, add an empty column called {name!r}."
+                ) from None
+            say(f"{data} has no column for {name!r}: forecast without history.")
     with about(data):
         check_history(fit.encoding, history)
     for entry in history.account.entries:

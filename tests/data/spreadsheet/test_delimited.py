@@ -58,7 +58,7 @@ def test_a_file_as_people_save_it_gives_the_clean_cohort(read, name):
         (CLEAN + "8,6", "Row 5 has 2 cells"),
         (CLEAN + "8", "Row 5 has 1 cells"),
         (CLEAN.replace("3,Z", '3,"Z'), "Row 3.*quotation mark"),
-        ("Title\n\n" + CLEAN.replace(",3,", ",<3,"), "'y' has '<3' in row 5"),
+        ("Title\n\n" + CLEAN.replace(",3,", ",~3,"), "'y' has '~3' in row 5"),
         (CLEAN.replace(",3,", ",inf,"), "'inf' in row 3.*finite"),
         (CLEAN.replace(",3,", ",1e999,"), "finite"),
         (CLEAN.replace("007,71", ",71"), "row 3.*no identifier"),

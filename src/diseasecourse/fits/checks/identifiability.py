@@ -50,9 +50,8 @@ def identifiability_checks(fit: Attempt, panel: Panel) -> Iterator[Check]:
         return np.asarray(np.sqrt(((rows @ covariance) * rows).sum(axis=1)))
 
     vagueness, onset_sd = sd("amplitude"), sd("onset")
-    delay, mean_entry = getattr(p, "entry_delay", 0.0), getattr(p, "mean_entry", 0.0)
-    times = panel.age - delay * (panel.subjects.entry - mean_entry)[panel.subject]
-    from_entry = delay > 0.5 and encoding.has_ages
+    from_entry, mean_entry = fit.from_entry, p.mean_entry
+    times = panel.age - fit.delay * (panel.subjects.entry - mean_entry)[panel.subject]
     epoch = encoding.years(mean_entry) if from_entry else 0
     for k in encoding.user_order:
         name, own = encoding.names[k], times[panel.marker == k]
