@@ -5,7 +5,6 @@ two versions take turns, each in a fresh process that fits the same cohorts.
 """
 
 import io
-import os
 import subprocess
 import sys
 import tarfile
@@ -52,12 +51,13 @@ def main():
     archive = subprocess.check_output(["git", "-C", ROOT, "archive", BEFORE, "src"])
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
         for process, model in MODELS.items():
             designs = [trait_design("clean", n, seed, process) for n in SIZES for seed in SEEDS]
             frames = [design.cohort.to_frame() for design in designs]
             for version, root in ("before", folder), ("now", ROOT):
-                found = in_fresh_process(measure, os.path.join(root, "src"), model, frames)
+                found = in_fresh_process(measure, str(Path(root, "src")), model, frames)
                 rows += [{"model": process, "version": version, **row} for row in found]
     table = pd.DataFrame(rows).groupby(["model", "case", "version"], sort=False).mean()
     write("clean_cost", {"before": BEFORE, "rows": records(table.reset_index())})

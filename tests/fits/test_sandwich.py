@@ -8,6 +8,8 @@ from scipy import special
 import diseasecourse as dc
 from diseasecourse.evaluation.designs import sigmoid_design
 
+from ..inference.levelling import levelled_sandwich
+
 NAMES = ["onset", "onset_sd", "rate", "rate_sd", "baseline", "amplitude", "noise_sd"]
 
 
@@ -51,11 +53,7 @@ def test_intervals_match_a_sandwich_worked_out_in_numpy(seed):
         (scores(theta - step, *data) - scores(theta + step, *data)).sum(axis=0) for step in steps
     ]
     bread = np.linalg.inv(np.diag(precision) + bends / (2 * steps.sum(axis=1, keepdims=True)))
-    filling = len(own) * np.cov(own.T) + np.diag(precision) + np.outer(pull, pull)
-    # In no direction is the sandwich let fall below its bread.
-    root = np.linalg.cholesky((bread + bread.T) / 2)
-    excess, axes = np.linalg.eigh(root.T @ filling @ root)
-    covariance = root @ (axes * np.maximum(excess, 1)) @ axes.T @ root.T
+    covariance = levelled_sandwich(bread, len(own) * np.cov(own.T) + np.diag(precision), pull)
     combine = np.eye(7)
     combine[3, 2] = 1  # rate_sd is the rate times a fraction
     expected = np.sqrt(np.diag(combine @ covariance @ combine.T))

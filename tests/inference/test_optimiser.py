@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import linalg, optimize, special, stats
+from scipy import optimize, special, stats
 from tensorflow_probability import bijectors as tfb
 from tensorflow_probability import distributions as tfd
 
@@ -16,6 +16,8 @@ from diseasecourse.inference.integrator import Evaluation
 from diseasecourse.inference.marginals import Marginal, Marginals
 from diseasecourse.inference.optimiser import maximise
 from diseasecourse.inference.prior import Prior
+
+from .levelling import levelled_sandwich
 
 
 @dataclass
@@ -83,20 +85,12 @@ def test_it_admits_when_it_has_not_arrived(problem, prior):
     assert not climb(replace(problem, y=problem.y * np.nan), prior)[0].converged
 
 
-def at_least(filling, bread):
-    """Return the sandwich, raised to the bread in each direction in which it falls short."""
-    root = linalg.sqrtm(bread)
-    values, axes = np.linalg.eigh(root @ filling @ root)
-    return root @ (axes * np.maximum(values, 1)) @ axes.T @ root
-
-
 def test_the_covariance_is_the_sandwich(problem, prior):
     best, _ = climb(problem, prior)
     bread = np.linalg.inv(curvature(problem, best.theta))
     filling = 800 * np.cov(best.evaluation.scores[:, :3].T) + np.eye(3) / 9
-    filling += np.outer(best.theta[:3], best.theta[:3]) / 81  # the prior's pull
     found = covariance(problem, prior, best.theta, best.evaluation)
-    expected = at_least(filling, bread)
+    expected = levelled_sandwich(bread, filling, pull=best.theta[:3] / 9)
     sd = np.sqrt(expected.diagonal())
     assert_allclose(found[:3, :3] / np.outer(sd, sd), expected / np.outer(sd, sd), atol=0.05)
     assert not found[3].any()
@@ -116,7 +110,7 @@ def test_the_covariance_includes_the_bias_from_a_prior_that_is_wrong(problem, pr
 def test_without_a_prior_the_covariance_is_the_plain_sandwich(problem, prior):
     best, _ = climb(problem, replace(prior, marginals=marginals(scale=[1e4] * 4)))
     bread = np.linalg.inv(curvature(problem, best.theta) - np.eye(3) / 9)
-    expected = at_least(800 * np.cov(best.evaluation.scores[:, :3].T), bread)
+    expected = levelled_sandwich(bread, 800 * np.cov(best.evaluation.scores[:, :3].T), np.zeros(3))
     firm = replace(prior, marginals=marginals(scale=[0.1] * 4))
     found = covariance(problem, firm, best.theta, best.evaluation, with_prior=False)
     assert_allclose(found.diagonal()[:3], expected.diagonal(), rtol=0.02)

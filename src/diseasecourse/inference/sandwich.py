@@ -42,6 +42,7 @@ def covariance(
 
     Where a few subjects decide a parameter, the fit bends to them and their gradients vanish. So
     in no direction is the result let fall below the variance that the curvature alone gives.
+    Chance lowers some directions and raises others, so what is added to those comes off these.
 
     Entries marked in ``held`` do not vary. Those along which the objective is flat are NaN.
 
@@ -83,14 +84,25 @@ def covariance(
 
     spread = (scores - scores.mean(axis=0)) @ moves
     pull = prior.gradient(theta) @ steps
-    filling = spread.T @ spread + with_prior * (from_prior + np.outer(pull, pull))
+    filling = spread.T @ spread + with_prior * from_prior
     whitening = axes / np.sqrt(values)  # after it, the curvature is the identity
     excess, directions = linalg.eigh(whitening.T @ filling @ whitening)
-    root = moves @ whitening @ directions * np.sqrt(np.maximum(excess, 1))
-    result = root @ root.T
+    root = moves @ whitening @ directions * np.sqrt(_levelled(excess, np.isfinite(values).sum()))
+    bias = with_prior * moves @ whitening @ (whitening.T @ pull)
+    result = root @ root.T + np.outer(bias, bias)
     # An entry is unknown if a flat direction moves it more than all the others do together.
     unknown = ((moves @ axes[:, np.isinf(values)]) ** 2).sum(axis=1) > result.diagonal()
     return np.where(unknown[:, None] | unknown, np.nan, result)
+
+
+def _levelled(ratios: Array, n: int) -> Array:
+    """Return increasing ratios raised to 1 or more, keeping the sum of the last ``n`` if it can.
+
+    What that takes comes equally off those above 1.
+    """
+    tops = ratios[::-1][:n] - 1
+    cuts = (np.cumsum(tops) - max(tops.sum(), 0)) / np.arange(1, n + 1)
+    return np.asarray(np.maximum(ratios - cuts.max(initial=0), 1))
 
 
 def _curvature(height: Callable[[float], float], top: float, guess: float) -> float:
