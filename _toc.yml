@@ -25,6 +25,8 @@ parts:
       - file: notebooks/ppmi_ordering
   - caption: Beyond the papers
     chapters:
+      - file: notebooks/who_enters
+      - file: notebooks/real_data
       - file: notebooks/forecasts_pbc
       - file: notebooks/forecasts_paquid
       - file: notebooks/better_forecasts

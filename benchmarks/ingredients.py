@@ -13,7 +13,7 @@ STEPS = {
     "Offsets": ["offsets"],
     "Entry": ["entry"],
     "Drift": ["drift"],
-    "Noise and bounds": ["robust_noise", "bounded"],
+    "Noise": ["robust_noise"],
     "Calibration": ["calibrated"],
     "Hazard": ["hazard"],
 }
@@ -21,7 +21,7 @@ STEPS = {
 
 def ladder(has_follow_up):
     """Return the paper's model, then the extended one with more and more switched on."""
-    models = {"Sigmoid": dc.SigmoidModel()}
+    models = {"Sigmoid": dc.SigmoidModel(clock="age")}
     switches = {name: False for names in STEPS.values() for name in names}
     for step, names in STEPS.items():
         if step != "Hazard" or has_follow_up:
@@ -33,8 +33,8 @@ def ladder(has_follow_up):
 def run(name):
     models = ladder(ev.benchmark_cohort(name).follow_up is not None)
     steps, peers = list(models), ev.strong_baselines()
-    parts = {}
-    for method, model in reversed((models | peers).items()):
+    parts, default = {}, {"Sigmoid, learnt clock": dc.SigmoidModel()}
+    for method, model in reversed((models | default | peers).items()):
         whole = method in (steps[0], *steps[-2:], *peers)  # CRPS costs as much again
         parts[method] = ev.benchmark({method: model}, name, distribution=whole)
         print(ev.score(parts[method]).round(4).to_string(header=False), flush=True)

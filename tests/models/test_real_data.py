@@ -68,6 +68,16 @@ def test_the_joint_distribution_draws_records_that_it_gives_a_density(case):
     assert drawn.measurements.numpy()[:, limited].max() == 27
 
 
+def test_fitted_values_are_the_means_of_forecasts(case):
+    _, cohort, fit = case
+    few = cohort.select(range(10))
+    if hasattr(fit, "fitted"):
+        means = fit.forecast(few, few.visits).pivot(index=["subject", "age"], columns="marker")
+        assert_allclose(fit.fitted(few)[[*"abcd"]], means["mean"], rtol=0.02, atol=0.03)
+    else:
+        assert fit.correction.weights.any()
+
+
 def test_meff_passes_its_check_on_pbc_only_with_the_learnt_clock(pbc):
     cohort = pbc.with_markers(["log_bili", "albumin", "log_protime", "ascites", "stage"])
     papers, learnt = (dc.MEFF(clock=clock).fit(cohort) for clock in ("age", "auto"))

@@ -1,12 +1,16 @@
 """Which clock drives the disease: age, the time since entry, or a blend of the two."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from diseasecourse.cohort.trends import Trend
 from diseasecourse.fits.encoding import ClockKind, Encoding
 from diseasecourse.inference.estimator import Result
+from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.prior import Prior
 from diseasecourse.parts.composition import Composition
 
@@ -14,7 +18,7 @@ from diseasecourse.parts.composition import Composition
 DELAYS: dict[ClockKind, float] = {"age": 0.0, "entry": 1.0}
 
 _SUSPICIOUS = 2.5  # standard errors: a pull on the delay that is worth a second fit
-_PLAINLY_BLENDED = 6.0  # standard errors from the nearer fixed clock, which then needs no fit
+_PLAINLY_NOT = 5.0  # standard errors from a fixed clock, which then needs no fit
 _GAIN = 3.3  # nats that a blend must gain, which chance gives one time in a hundred
 
 
@@ -37,39 +41,63 @@ class Attempt(NamedTuple):
         return self.delay > 0.5
 
 
-def choose_clock(attempt: Callable[[ClockKind], Attempt]) -> Attempt:
-    """Return the fit with the simplest clock that the data allow. Age has the benefit of doubt."""
-    age = attempt("age")
-    pull, information = _score(age)
-    if not abs(pull) > _SUSPICIOUS * np.sqrt(information):
-        return age
-    blend = attempt("blend")
+def choose_clock(attempt: Callable[[ClockKind, Attempt | None], Attempt], hint: bool) -> Attempt:
+    """Return the fit with the simplest clock that the data allow. Age has the benefit of doubt.
 
-    def loss(other: Attempt) -> float:
+    Args:
+        attempt: Fits with a clock, from the usual start or from where another attempt ended.
+        hint: Whether age looks so wrong that it is quicker to try it last.
+    """
+    tried: dict[ClockKind, Attempt] = {}
+    if not hint:
+        tried["age"] = attempt("age", None)
+        pull, information = _score(tried["age"])
+        if not abs(pull) > _SUSPICIOUS * np.sqrt(information):
+            return tried["age"]
+    blend = attempt("blend", None)
+    if not np.isfinite(blend.result.diagnostics.objective):
+        return tried.get("age", blend)
+    precision = np.sqrt(_score(blend)[1])
+    for clock, delay in DELAYS.items():
+        if clock not in tried and abs(blend.delay - delay) * precision > _PLAINLY_NOT:
+            continue
+        fixed = tried.get(clock) or attempt(clock, blend)
         ours, theirs = (
-            one.result.diagnostics.objective + age.prior.log_density(one.result.theta)
-            for one in (blend, other)
+            one.result.diagnostics.objective + fixed.prior.log_density(one.result.theta)
+            for one in (blend, fixed)
         )
-        return ours - theirs
-
-    if not loss(age) > _GAIN:
-        return age
-    delay = blend.delay
-    if abs(1 - delay) * np.sqrt(_score(blend, age.prior)[1]) > _PLAINLY_BLENDED or delay < 0.5:
-        return blend
-    entry = attempt("entry")
-    return blend if loss(entry) > _GAIN else entry
+        if ours - theirs < _GAIN:
+            return fixed
+    return blend
 
 
-def _score(fit: Attempt, others: Prior | None = None) -> tuple[float, float]:
-    """Return the gradient in the delay, and its variance once the ``others`` have adjusted."""
+def age_looks_wrong(panel: Panel, worsening: Array) -> bool:
+    """Return whether markers plainly worsen faster after entry than with age at entry."""
+    cells = panel.only(worsening[panel.marker])
+    if len(np.unique(cells.subject)) < 30:
+        return False
+    value = (
+        pd.Series(cells.value, dtype=float).groupby(cells.marker).transform(lambda v: v - v.mean())
+    )
+    trend = Trend.of(
+        *(
+            column.groupby([cells.subject, cells.age]).mean().reset_index(drop=True)
+            for column in (value, pd.Series(cells.age, dtype=float), pd.Series(cells.subject))
+        )
+    )
+    gap = trend.within.change / 2 - trend.between.change
+    return bool(gap > 2 * np.hypot(trend.within.error / 2, trend.between.error))
+
+
+def _score(fit: Attempt) -> tuple[float, float]:
+    """Return the gradient in the delay, and its variance once the other globals have adjusted."""
     theta, _, scores = fit.result
     assert scores is not None
-    others = others or fit.prior
-    own = scores @ fit.parts.layout.flatten({"entry_delay": 1.0}, default=0.0)
-    if not np.isfinite(scores[:, others.free]).all():
+    is_delay = fit.parts.layout.flatten({"entry_delay": True}, default=False)
+    others = replace(fit.prior, free=fit.prior.free & ~is_delay)
+    if not np.isfinite(scores[:, others.free | is_delay]).all():
         return 0.0, 0.0
-    rest = (scores - scores.mean(axis=0)) @ others.jacobian(theta)
+    own, rest = scores[:, is_delay][:, 0], (scores - scores.mean(axis=0)) @ others.jacobian(theta)
     shared = rest.T @ own
     explained = shared @ np.linalg.solve(rest.T @ rest + others.precision(theta).toarray(), shared)
     return float(own.sum()), float(max(len(own) * own.var() - explained, 0))

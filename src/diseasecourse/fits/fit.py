@@ -15,6 +15,7 @@ from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.errors import DataError, check_count, check_share
 from diseasecourse.fits import storage
 from diseasecourse.fits.checks import record
+from diseasecourse.fits.checks.predictive import compare
 from diseasecourse.fits.checks.wild import wild_cells
 from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import Encoding
@@ -157,6 +158,27 @@ class Fit(Forecasting):
     def wild_values(self, cohort: Cohort) -> pd.DataFrame:
         """Return subject, age, marker, value and probability, of each cell that is surely wild."""
         return wild_cells(self._scorer, cohort)
+
+    def predictive_gaps(self, cohort: Cohort, *, attendance: bool = True) -> pd.DataFrame:
+        """Return what the predictive check compares: marker, group, gap, error and passed.
+
+        ``gap`` is by how many of the marker's standard deviations simulated subjects are worse than
+        the real ones, and ``error`` is its standard error. In the group ``"spread"`` it is the
+        share by which they vary more. A gap fails if it is over 0.25 and beyond chance.
+
+        Args:
+            cohort: The real subjects, who may be the training ones or others.
+            attendance: Whether simulated subjects die and drop out as the real ones do.
+        """
+        model = self.composition
+        panel = self.encoding.panel(cohort, model.family, follow_up=True).measured()
+        table = compare(model, self.theta, self.encoding, panel, attendance)
+        table = table.sort_values(
+            "marker", key=np.argsort(self.encoding.user_order).take, kind="stable"
+        )
+        return table.assign(marker=np.take(self.encoding.names, table["marker"])).reset_index(
+            drop=True
+        )
 
     def _reasons(self, parameter: str) -> Array:
         """Return why each marker's onset or rate is withheld, or ""."""

@@ -94,15 +94,17 @@ class Forecasts:
 
     def expected(self) -> Array:
         """Return the expected measurements, by the cheapest route that the families allow."""
-        if any(s.shift is not None or np.isfinite(s.edges).any() for s in self._scales):
-            return self.summaries(0.5)[..., 0]
+        limits = np.transpose([scale.limits for scale in self._scales])
+        growth = np.array([0 if scale.shift is None else scale.scale for scale in self._scales])
         try:
-            means = self.mixture.mean().astype(float)
+            means = self.mixture.mean(limits, growth).astype(float)
         except NotImplementedError:
             return self.summaries(0.5)[..., 0]
         for index, scale in enumerate(self._scales):
-            if scale.levels is None:
-                means[:, index] = scale.decode(means[:, index])
+            if scale.shift is not None:
+                means[:, index] = np.exp(scale.centre) * means[:, index] - scale.shift
+            elif scale.levels is None:
+                means[:, index] = np.clip(scale.backward(means[:, index]), *scale.marker.limits)
             elif np.ptp(np.diff(scale.levels)) == 0:  # evenly spaced, so linear in the rank
                 means[:, index] = np.interp(means[:, index], range(len(scale.levels)), scale.levels)
             else:

@@ -18,7 +18,7 @@ from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.likelihood import Likelihood
 from diseasecourse.parts.subjects import Subjects
 
-_Question = Literal["mean", "moments", "cdf", "cdf by node"]
+_Question = Literal["mean", "bent mean", "moments", "cdf", "cdf by node"]
 
 
 class Posterior(NamedTuple):
@@ -78,9 +78,17 @@ class Predictive(Forecaster):
         """Return each row's probability of lasting until its age."""
         return np.asarray(np.exp(self._log_weights[:, 0]).sum(axis=-1))
 
-    def mean(self) -> Array:
-        """Return the ``[row, marker]`` means, ignoring bounds, if every family has a mean."""
-        return self._ask("mean")[0][..., 0]
+    def mean(self, limits: Array, growth: Array) -> Array:
+        """Return ``[row, marker]`` means of values kept within ``[2, marker]`` limits.
+
+        Where a marker's ``growth`` g is not zero, the mean is of exp(g × value).
+
+        Raises:
+            NotImplementedError: If a family offers no quick way to it.
+        """
+        rules = np.broadcast_to(np.transpose([*limits, growth]), (*self.shape, 3))
+        bent = np.isfinite(limits[:, self._model.continuous]).any() or growth.any()
+        return self._ask("bent mean" if bent else "mean", rules)[0][..., 0]
 
     def centre_and_spread(self) -> Array:
         """Return them from each node's own quantiles, which is cheap, if the families have any."""
@@ -129,8 +137,9 @@ def _kernels(what: _Question) -> Callable[..., Any]:
         results = []
         for spared in [False, True] if model.resilience else [False]:
             share, terms = weights * (resilient if spared else 1 - resilient), []
-            for law, at, there in zip(likelihood.laws(z, spared), occasions, asked, strict=True):
-                found = _quantities(what, law, *there)  # [answer, cell, node]
+            laws = zip(model.families, likelihood.laws(z, spared), occasions, asked, strict=True)
+            for family, law, at, there in laws:
+                found = _quantities(what, family.continuous, law, *there)  # [answer, cell, node]
                 if what == "cdf by node":
                     terms.append(found[0])
                 else:  # an answer that is the same at all nodes needs only their total weight
@@ -142,10 +151,18 @@ def _kernels(what: _Question) -> Callable[..., Any]:
     return compiled(answer)
 
 
-def _quantities(what: _Question, law: tfd.Distribution, *values: tf.Tensor) -> tf.Tensor:
+def _quantities(
+    what: _Question, continuous: bool, law: tfd.Distribution, *values: tf.Tensor
+) -> tf.Tensor:
     """Return the ``[answer, cell, node]`` quantities that a question averages over nodes."""
-    if what == "mean":
+    if what == "mean" or (what == "bent mean" and not continuous):
         return law.mean()[None]
+    if what == "bent mean":
+        (low, high, growth), total = tf.unstack(*values), 0.0
+        for node, weight in zip(*np.polynomial.hermite_e.hermegauss(7), strict=True):
+            value = tf.clip_by_value(law.quantile(np.float32(special.ndtr(node))), low, high)
+            total += weight * tf.where(growth == 0, value, tf.exp(growth * value))
+        return tf.stack([total / np.sqrt(2 * np.pi)])
     if what == "moments":
         low, median, high = (law.quantile(p) for p in (0.16, 0.5, 0.84))
         return tf.stack([median, median**2 + (high - low) ** 2 / 4])

@@ -16,7 +16,7 @@ from diseasecourse.fits.checks.identifiability import direction_checks, identifi
 from diseasecourse.fits.checks.predictive import predictive_checks
 from diseasecourse.fits.checks.record import Check
 from diseasecourse.fits.checks.wild import wild_checks
-from diseasecourse.fits.clock import Attempt, choose_clock
+from diseasecourse.fits.clock import Attempt, age_looks_wrong, choose_clock
 from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import ClockKind, Encoding
 from diseasecourse.fits.fit import Fit, Preset
@@ -90,12 +90,13 @@ class Training:
 
         refined, rng = not sampled if refine is None else refine, np.random.default_rng(seed)
 
-        def attempt(spread: float, size: float, clock: ClockKind) -> Attempt:
+        def attempt(spread: float, size: float, clock: ClockKind, near: Attempt | None) -> Attempt:
             encoding, parts, prior = self._with_clock(clock)
+            start = prior.jittered(rng, spread)
             result = Estimator(parts, method, refined).fit(
                 self.panel,
                 prior,
-                prior.jittered(rng, spread),
+                np.where(prior.free, near.result.theta, start) if near else start,
                 seed=int(rng.integers(2**31)),
                 step_size=size,
                 max_iterations=max_iterations,
@@ -107,9 +108,12 @@ class Training:
         for number, size in product(range(restarts), sizes if sampled else sizes[:1]):
             start = partial(attempt, max(jitter, RESTART_JITTER) if number else jitter, size)
             if attempts:  # the first start has settled the clock
-                attempts.append(start(attempts[0].encoding.clock))
+                attempts.append(start(attempts[0].encoding.clock, None))
+            elif open_clock:
+                hint = age_looks_wrong(self.encoding.sound(self.panel), self.parts.worsening)
+                attempts.append(choose_clock(start, hint))
             else:
-                attempts.append(choose_clock(start) if open_clock else start(self.encoding.clock))
+                attempts.append(start(self.encoding.clock, None))
         fits = [self._fit(one, method, refined) for one in attempts]
         merits = [
             result.diagnostics.objective + (0 if sampled else prior.log_density(result.theta))

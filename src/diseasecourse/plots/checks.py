@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.plots.layout import AGE, label, legend, panels
+from diseasecourse.plots.layout import label, legend, panels, time_label
 from diseasecourse.plots.theme import GREY, INK, colours, mark_synthetic, marker_colours, themed
 
 
@@ -89,7 +89,7 @@ def predictive_check(
             )
             ax.plot(age, points, "o-" if central else "o:", color=INK, ms=3, lw=0.9)
         name = label(marker.name, [marker])
-        ax.set(xlabel=AGE, ylabel=f"{name}, mean" if marker.ranked else name)
+        ax.set(xlabel=time_label(cohort), ylabel=f"{name}, mean" if marker.ranked else name)
     legend(
         figure,
         {

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.plots.layout import AGE, label, legend, panels, wrapped
+from diseasecourse.plots.layout import label, legend, panels, time_label, wrapped
 from diseasecourse.plots.theme import INK, WIDTH, colours, mark_synthetic, marker_colours, themed
 
 
@@ -65,7 +65,7 @@ def trajectories(
         ax.scatter(
             "age", "value", 3, list(colour.loc[cells["subject"]]), lw=0, alpha=0.6, data=cells
         )
-        ax.set_xlabel("Years since first visit" if since_entry else AGE)
+        ax.set_xlabel("Years since first visit" if since_entry else time_label(cohort))
         ax.set_ylabel(label(marker.name, [marker]))
     if groups is not None:
         legend(figure, {name: Line2D([], [], color=colour) for name, colour in palette.items()})
@@ -128,7 +128,7 @@ def forecast_panels(
                     entries["Measured" if history is None else kind] = dots
         title = (titles or {}).get(subject, f"Subject {column + 1}")
         grid[0, column].set_title(wrapped(title, 84 // len(subjects)), fontsize="medium")
-        grid[-1, column].set_xlabel(AGE)
+        grid[-1, column].set_xlabel(time_label(cohort))
         grid[-1, column].xaxis.set_major_locator(
             MaxNLocator(max(3, 8 - len(subjects)), integer=True)
         )

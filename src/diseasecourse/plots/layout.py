@@ -9,11 +9,16 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from diseasecourse.cohort import Marker
+from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.errors import DataError
 from diseasecourse.plots.theme import WIDTH
 
 AGE = "Age (years)"
+
+
+def time_label(cohort: Cohort) -> str:
+    """Return the label of an axis of a cohort's ages."""
+    return AGE if cohort.has_ages else "Years since entry"
 
 
 def panels(

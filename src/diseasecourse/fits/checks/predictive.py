@@ -41,13 +41,11 @@ def predictive_checks(
     model: Composition, theta: Array, encoding: Encoding, panel: Panel
 ) -> Iterator[Check]:
     """Yield a check for each marker."""
-    table = compare(model, theta, encoding, panel)
-    threshold = -special.ndtri(_FALSE_ALARM / 2 / len(table))
-    table["size"] = table["gap"].abs().where(table["gap"].abs() > threshold * table["error"], 0)
-    worst = table.loc[table.groupby("marker")["size"].idxmax()].set_index("marker")
+    failed = compare(model, theta, encoding, panel).query("not passed")
+    worst = failed.sort_values("gap", key=abs).groupby("marker").last()
     for k in encoding.user_order:
         name = encoding.names[k]
-        if k not in worst.index or worst.at[k, "size"] <= TOLERANCE:
+        if k not in worst.index:
             yield Check("predictive", name, True, f"Simulations of {name} resemble the data.")
             continue
         group, gap = worst.at[k, "group"], worst.at[k, "gap"]
@@ -61,8 +59,10 @@ def predictive_checks(
         yield Check("predictive", name, False, message, "nothing" if steady else "timing")
 
 
-def compare(model: Composition, theta: Array, encoding: Encoding, panel: Panel) -> pd.DataFrame:
-    """Return marker, group, gap and error: simulated less real, in standard deviations.
+def compare(
+    model: Composition, theta: Array, encoding: Encoding, panel: Panel, attendance: bool = True
+) -> pd.DataFrame:
+    """Return marker, group, gap, error and passed: simulated less real, in standard deviations.
 
     The gap in spread is in mean absolute deviation, as a share of the real one.
     """
@@ -70,7 +70,8 @@ def compare(model: Composition, theta: Array, encoding: Encoding, panel: Panel) 
     panel = encoding.sound(panel.take(np.linspace(0, panel.n_subjects - 1, n).round().astype(int)))
     # The real values are column 0, and every step treats them as it does the simulated ones.
     values = _comparable(panel, np.column_stack([panel.value, _simulated(model, theta, panel)]))
-    weights = _attendance(panel, values, model.worsening)
+    weights = _attendance(panel, values, model.worsening) if attendance else None
+    weights = np.full((n, _DRAWS), 1 / _DRAWS) if weights is None else weights
 
     entry = panel.subjects.entry
     third = np.searchsorted(np.quantile(entry, [1 / 3, 2 / 3]), entry)[panel.subject]
@@ -80,7 +81,9 @@ def compare(model: Composition, theta: Array, encoding: Encoding, panel: Panel) 
     usual = pd.Series(size[:, 0]).groupby(panel.marker).transform("mean").to_numpy()
     parts = [(third, values), (3 + period, values), (6, size / np.maximum(usual, 0.1)[:, None])]
     table = pd.concat([_gaps(panel, *part, weights) for part in parts], ignore_index=True)
-    return table.assign(group=np.take(GROUPS, table["group"]))
+    sure = -special.ndtri(_FALSE_ALARM / 2 / len(table)) * table["error"]
+    passed = table["gap"].abs() <= np.maximum(sure, TOLERANCE)
+    return table.assign(group=np.take(GROUPS, table["group"]), passed=passed)
 
 
 def _simulated(model: Composition, theta: Array, panel: Panel) -> Array:
@@ -119,7 +122,7 @@ def _comparable(panel: Panel, values: Array) -> Array:
     return values
 
 
-def _attendance(panel: Panel, values: Array, worsening: Array) -> Array:
+def _attendance(panel: Panel, values: Array, worsening: Array) -> Array | None:
     """Return ``[subject, draw]`` weights: the chance of coming and going as the real subject did.
 
     After each visit, a subject returns, drops out or has the event. The chances depend on how bad
@@ -130,7 +133,7 @@ def _attendance(panel: Panel, values: Array, worsening: Array) -> Array:
     last = np.diff(subject, append=-1) != 0
     outcome = last * (1 + panel.subjects.event[subject].astype(int))
     if len(np.unique(outcome)) < 2:
-        return np.full((panel.n_subjects, _DRAWS), 1 / _DRAWS)
+        return None
     counted = worsening[panel.marker] | ~worsening.any()
     visit = np.cumsum(new) - 1
     severity = _sums(visit, values * counted[:, None])

@@ -13,9 +13,9 @@ _EARLIEST = ["NP3BRADY", "NP3FACXP"]
 
 def findings(ordering: pd.DataFrame, markers: Sequence[Marker]) -> dict[str, float]:
     """Return the figure for each claim about Figure 4, or NaN where its markers are absent."""
-    table = ordering.set_index("marker")
+    table = ordering.dropna(subset="onset").set_index("marker")
     onset, domain = table["onset"], domains(markers)[table.index]
-    items = onset[[marker.name for marker in markers if marker.modality == "MDS-UPDRS"]]
+    items = onset.filter([marker.name for marker in markers if marker.modality == "MDS-UPDRS"])
     others = items.drop(_EARLIEST, errors="ignore")
     later = items.reindex(_EARLIEST).max(skipna=False)
     panel = table[domain.isin([COGNITIVE, "DaTscan"])]
@@ -35,6 +35,7 @@ def _best_rank(values: pd.Series, region: str) -> float:
 
 def settled_pairs(ordering: pd.DataFrame, level: float = 0.975) -> float:
     """Return the share of pairs of markers whose order has at least that probability."""
+    ordering = ordering.dropna(subset="onset")
     before = ordering[[f"before_{name}" for name in ordering["marker"]]].to_numpy()
     chance = before[np.triu_indices(len(before), 1)]
     return float(np.mean(np.maximum(chance, 1 - chance) >= level))
