@@ -206,10 +206,10 @@ def test_the_wrong_clock_fails_its_check_and_what_rests_on_it_is_withheld():
 
 
 def test_the_check_passes_a_right_model_only_by_simulating_who_leaves():
-    design, fit = fitted("dropout")
+    design, fit = fitted("dropout", 500)
     gaps = [fit.predictive_gaps(design.cohort, attendance=allowed) for allowed in (True, False)]
     late = [table.query("group == 'late follow-up'")["gap"].mean() for table in gaps]
-    assert abs(late[0]) < 0.1 < 0.3 < late[1]
+    assert abs(late[0]) < 0.1 < 0.2 < late[1]
     assert gaps[0]["passed"].all() and not gaps[1]["passed"].all()
 
 

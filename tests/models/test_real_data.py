@@ -85,6 +85,13 @@ def test_meff_passes_its_check_on_pbc_only_with_the_learnt_clock(pbc):
     assert len(failed[0]) >= 2 and failed[1].empty and learnt.clock == "entry"
 
 
+def test_an_anchor_that_does_not_worsen_is_replaced():
+    cohort = awkward("meff")[1]
+    anchored, free = (dc.MEFF(anchors=anchors).fit(cohort) for anchors in (["d"], None))
+    assert_frame_equal(anchored.loadings(), free.loadings())
+    assert not anchored.loadings().loc["d"].any()
+
+
 def test_survival_is_refused_before_the_latest_visit(pbc):
     fit = dc.SigmoidModel(hazard=True).draw(pbc.with_markers(["log_bili"]), seed=0)
     with pytest.raises(dc.DataError, match="before the subject's latest measurement"):

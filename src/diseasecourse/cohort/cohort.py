@@ -394,6 +394,16 @@ class Cohort:
         return without_maths(f"<p>{html.escape(repr(self))}</p>{body}")
 
 
+def with_levels(cohort: Cohort) -> Cohort:
+    """Return the cohort with ordinal markers' levels fixed, so every fold knows the rare ones."""
+    frame, markers = cohort.to_frame(), []
+    for marker in cohort.markers:
+        seen = frame[marker.name].dropna().unique().tolist()
+        undeclared = marker.ranked and not marker.levels and len(seen) > 1
+        markers.append(replace(marker, levels=seen) if undeclared else marker)
+    return replace(cohort, markers=tuple(markers))
+
+
 def rebuilt(like: Cohort, frame: pd.DataFrame) -> Cohort:
     """Return the cohort in rows shaped as ``like.to_frame()``. Categories such as "01" stay so."""
     labels = like.covariate_values.select_dtypes(exclude="number")

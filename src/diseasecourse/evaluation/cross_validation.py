@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
+from diseasecourse.cohort.cohort import with_levels
 from diseasecourse.cohort.covariates import refuse_wild_covariates
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.evaluation.folds import Fold, make_folds
@@ -126,7 +127,7 @@ def _jobs(
             raise DataError(f"fit_options names no method: {name!r}. {suggest(name, models)}")
     splits = folds if isinstance(folds, Sequence) else make_folds(cohort, folds)
     refuse_wild_covariates(cohort)  # of the whole cohort, so that no fold's luck decides
-    cohort = replace(cohort, trusted=cohort.trusted | set(cohort.covariates))
+    cohort = replace(with_levels(cohort), trusted=cohort.trusted | set(cohort.covariates))
     return [
         partial(_fit, name, model, fold, cohort, {"seed": seed, **options.get(name, {})})
         for name, model in models.items()

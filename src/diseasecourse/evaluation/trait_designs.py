@@ -23,7 +23,7 @@ TRAITS = {
     "count": "c is a Poisson count whose mean rises from 1 to 21",
     "entry": "time since entry is the clock, and age at entry is noise",
     "no ages": "the same, with no ages recorded",
-    "dropout": "the worse a visit, the likelier it is to be the last",
+    "dropout": "entry is at 70 to 78, and the worse a visit, the likelier it is to be the last",
     "flat": "c never changes",
     "opposite": "c is declared to worsen downwards",
     "rare": "z3 is a label that one to eight subjects hold",
@@ -54,7 +54,7 @@ def trait_design(trait: str, n_subjects: int, seed: int, process: Process = "sig
     rng, n = np.random.default_rng([seed, n_subjects, list(TRAITS).index(trait)]), n_subjects
     facts = _covariates(trait, n, rng)
     from_entry = trait in ("entry", "no ages")
-    entry = rng.uniform(60, 74 if trait == "late" else 88, n)
+    entry = rng.uniform(*{"late": (60, 74), "dropout": (70, 78)}.get(trait, (60, 88)), n)
     age = entry[:, None] + _VISITS
     mean_onset = _ONSET + (trait == "late") * np.array([0, 0, 11]) - 74 * from_entry
     time = (age - from_entry * entry[:, None])[..., None]
@@ -86,7 +86,7 @@ def trait_design(trait: str, n_subjects: int, seed: int, process: Process = "sig
         markers["c"], truth.loc["c"] = replace(markers["c"], worsens="down"), np.nan
     elif trait == "dropout":
         severity = ((frame - _HEALTHY) / _CHANGE).mean(axis=1).to_numpy().reshape(n, -1)
-        leaves = rng.random(severity.shape) < expit(4 * severity - 3.5)
+        leaves = rng.random(severity.shape) < expit(10 * severity - 6)
         frame = frame[(leaves.cumsum(axis=1) - leaves == 0).ravel()]
     values = frame.reset_index(drop=True)
 

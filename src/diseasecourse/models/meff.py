@@ -48,7 +48,8 @@ class MEFF(Model[FactorFit]):
         continuous: ``"smooth"`` for a mean that follows the sigmoid, or ``"mixture"`` for the
             paper's text, where the sigmoid is the chance of being impaired at a visit.
         anchors: A marker for each shared factor. By default, each in turn is the marker with the
-            largest loadings, in logits, that the earlier factors leave unexplained.
+            largest loadings, in logits, that the earlier factors leave unexplained. The same rule
+            replaces an anchor that does not worsen, and so has no loadings.
     """
 
     n_shared: int = 1
@@ -102,9 +103,7 @@ class MEFF(Model[FactorFit]):
         if not names:
             raise DataError("These settings leave no factors; use n_shared=1 or more.")
         specific = tuple(() if out else own[n] for n, out in zip(modalities, steady, strict=True))
-        anchors = tuple(map(encoding.index, self.anchors or ()))
-        for name in (encoding.names[k] for k in anchors if steady[k]):
-            raise DataError(f"{name!r} does not worsen, so it has no loadings and cannot anchor.")
+        anchors = tuple(-1 if steady[k] else k for k in map(encoding.index, self.anchors or ()))
         return Factors(
             int(self.n_shared), specific, len(encoding.covariates), tuple(names), anchors
         )

@@ -35,7 +35,7 @@ class Model(ABC, Generic[FitType]):
     Args:
         clock: What drives the disease: ``"age"``, as in both papers; ``"entry"``, the time since
             a subject's first measurement; or ``"auto"``, which lets the data choose either, or a
-            blend of the two.
+            blend of the two. A blend adds ``entry_delay`` to the summary.
         curve: The shape of each marker's change. By default it is the logistic.
         family: The distribution of continuous measurements: one for all, or a mapping from some
             markers' names to theirs. It takes the place of the model's own, and so of MEFF's

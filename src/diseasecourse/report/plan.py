@@ -1,11 +1,12 @@
 """Which models a cohort can support, decided before TensorFlow is loaded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
 from diseasecourse.cohort import Cohort, Marker
+from diseasecourse.cohort.cohort import with_levels
 from diseasecourse.cohort.strays import OLDEST
 from diseasecourse.cohort.trends import trends
 from diseasecourse.limits import MAX_LEVELS
@@ -53,7 +54,7 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
         if fault := _marker_fault(marker, frame[marker.name], int(repeated[marker.name].sum())):
             cautions.append(f"Marker {marker.name!r} is left out: {fault}.")
         else:
-            usable.append(_with_levels(marker, frame[marker.name]))
+            usable.append(marker)
     covariates = []
     for name, column in cohort.covariate_values.items():
         if fault := _covariate_fault(column):
@@ -65,7 +66,7 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
         return Plan(None, {}, dict.fromkeys(NAMES, "no marker is usable"), cautions)
 
     names = [marker.name for marker in usable]
-    kept = replace(cohort.with_markers(names).with_covariates(covariates), markers=tuple(usable))
+    kept = with_levels(cohort.with_markers(names).with_covariates(covariates))
     continuous = [marker.name for marker in usable if not marker.ranked]
     followed = int(repeated[names].any(axis=1).sum())
     markers, skipped = {}, {}
@@ -99,13 +100,6 @@ def _covariate_fault(values: pd.Series) -> str | None:
     if values.dtype == object:
         return f"it has over {MAX_LEVELS} categories" if values.nunique() > MAX_LEVELS else None
     return None
-
-
-def _with_levels(marker: Marker, values: pd.Series) -> Marker:
-    """Return the marker with its levels fixed, so that every fold knows even the rare ones."""
-    if not marker.ranked or marker.levels:
-        return marker
-    return replace(marker, levels=values.dropna().unique().tolist())
 
 
 def _model_fault(key: str, n_markers: int, n_continuous: int, followed: int) -> str | None:

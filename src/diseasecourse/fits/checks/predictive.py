@@ -52,7 +52,7 @@ def predictive_checks(
         if group == "spread":
             fault = f"vary {'more' if gap > 0 else 'less'} than the data do, by {abs(gap):.0%}"
         else:
-            way = "worse" if gap > 0 else "better"
+            way = "sicker" if gap > 0 else "healthier"
             fault = f"are {abs(gap):.1f} standard deviations {way} than the data, for {group}"
         steady = encoding.markers[k].direction <= 0
         message = f"Simulations of {name} {fault}."

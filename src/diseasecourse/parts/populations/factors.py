@@ -36,6 +36,7 @@ class Factors(Population):
         n_covariates: The number of covariates.
         names: Each factor's name.
         anchors: The markers that fix the rotation of the shared factors, if they are chosen.
+            One that is −1 is left to be chosen.
     """
 
     n_shared: int
@@ -141,8 +142,10 @@ class Factors(Population):
         """Yield each block with its anchors: in turn, the marker with the most left to explain."""
         for index, (rows, slots) in enumerate(self._blocks):
             in_logits = p.loading[np.ix_(rows, slots)].T * p.rate[rows]
-            largest = np.take(rows, linalg.qr(in_logits, pivoting=True)[2][: len(slots)])
-            yield rows, slots, self.anchors if index == 0 and self.anchors else largest
+            given = self.anchors if index == 0 and self.anchors else [-1] * len(slots)
+            largest = np.take(rows, linalg.qr(in_logits, pivoting=True)[2])
+            spare = (int(k) for k in largest if k not in given)
+            yield rows, slots, [next(spare) if k < 0 else k for k in given]
 
     @property
     def _blocks(self) -> list[tuple[list[int], list[int]]]:
