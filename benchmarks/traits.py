@@ -20,7 +20,7 @@ from diseasecourse.evaluation.trait_study import MODELS, replicate, shares
 COUNTS = Path(__file__).parent / "results" / "traits.csv"
 CELL = ["model", "trait", "subjects"]
 #: Replicates in a round, by the number of subjects. Clean cohorts get twice as many.
-ROUND = {30: 4, 150: 3, 1000: 1}
+ROUND = {30: 2, 150: 1, 1000: 1}
 
 
 def run(model, trait, cases):
@@ -29,7 +29,7 @@ def run(model, trait, cases):
     return [key | replicate(*key.values()) for key in keys]
 
 
-def main(rounds, minutes, jobs):
+def main(rounds, sizes, minutes, jobs):
     os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
     rows = pd.read_csv(COUNTS).to_dict("records") if COUNTS.exists() else []
     done, deadline = (
@@ -43,7 +43,7 @@ def main(rounds, minutes, jobs):
             seeds = {
                 n: range((number - 1) * times * k, number * times * k) for n, k in ROUND.items()
             }
-            cases = [(n, s) for n in seeds for s in seeds[n] if (model, trait, n, s) not in done]
+            cases = [(n, s) for n in sizes for s in seeds[n] if (model, trait, n, s) not in done]
             if cases and time.time() < deadline:
                 yield joblib.delayed(run)(model, trait, cases)
 
@@ -61,7 +61,8 @@ def main(rounds, minutes, jobs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--sizes", type=int, nargs="+", default=list(ROUND), choices=ROUND)
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no more after")
     parser.add_argument("--jobs", type=int, default=2)
     main(**vars(parser.parse_args()))

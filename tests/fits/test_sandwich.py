@@ -56,7 +56,7 @@ def test_intervals_match_a_sandwich_worked_out_in_numpy(seed):
     covariance = levelled_sandwich(bread, len(own) * np.cov(own.T) + np.diag(precision), pull)
     combine = np.eye(7)
     combine[3, 2] = 1  # rate_sd is the rate times a fraction
-    expected = np.sqrt(np.diag(combine @ covariance @ combine.T))
+    expected = np.sqrt(np.diag(combine @ covariance @ combine.T) * (1 + 7 / 500))
 
     ends = summary[["lower", "upper"]].to_numpy(copy=True)
     ends[[1, 2, 3, 5, 6]] = np.log(ends[[1, 2, 3, 5, 6]])

@@ -29,7 +29,7 @@ class FactorFit(SurvivalFit):
         """
         scorer, names = self._scorer, pd.Index(self._factors.names, name="factor")
         means = scorer.by_subject(
-            cohort, lambda p: scorer.latent_means(p).shared[..., 0], names.shape
+            cohort, lambda p: scorer.latent_means(p).shared[:, : len(names), 0], names.shape
         )
         return pd.DataFrame(means, cohort.subject_ids, names)
 

@@ -188,8 +188,10 @@ class Fit(Estimates, Forecasting):
         """Return a fit whose :meth:`summary` and :meth:`ordering` have intervals.
 
         They come from the curvature of the objective with the subjects' latents integrated out,
-        in a sandwich with the spread of the subjects' own gradients. The cost is one or two
-        steps of the fit for each parameter.
+        in a sandwich with the spread of the subjects' own gradients. A small cohort's fit
+        understates how much subjects differ, so with P parameters a marker and n subjects, the
+        default method's variances are then multiplied by 1 + P / n. The cost is one or two steps
+        of the fit for each parameter.
 
         Args:
             cohort: The cohort that this fit was trained on.
@@ -206,6 +208,8 @@ class Fit(Estimates, Forecasting):
         prior = model.layout.prior(self.encoding.sketch(panel))
         held = model.redundant(self.theta, with_prior=self.method == "quadrature")
         covariance = self._estimator.covariance(self.theta, panel, prior, held)
+        if not self.encoding.plain:
+            covariance *= 1 + self.n_parameters / len(self.markers) / self.n_subjects
         return replace(self, covariance=covariance, draw_order=None)
 
     # Subjects

@@ -128,7 +128,7 @@ class Composition:
     def sizes(self) -> Sizes:
         """The numbers of latents and projections."""
         sizes = self.population.sizes(len(self.by_marker))
-        return sizes._replace(n_own=max(sizes.n_own, self.steady.n_latents if self.steady else 0))
+        return self.steady.sizes(sizes) if self.steady else sizes
 
     @property
     def coupled(self) -> bool:

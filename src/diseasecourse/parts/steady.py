@@ -7,9 +7,11 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_probability import distributions as tfd
 
-from diseasecourse.inference.integrand import Projection
+from diseasecourse.inference.integrand import Projection, Sizes
 from diseasecourse.parts.part import COVARIATE, MARKER, Parameter, Part, Values, at_zero, effect
 from diseasecourse.parts.subjects import Occasions, Predictors
+
+_FEW = 24
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,27 @@ class Steady(Part):
             Parameter("steady_memory", MARKER, tfd.LogNormal(0.0, 1.5), unit=None),
         ]
 
+    def sizes(self, usual: Sizes) -> Sizes:
+        """Return a population's sizes with room for these latents.
+
+        Own latents slow every marker down, so where there are none, a few count as shared.
+        """
+        if not usual.n_own and sum(self.markers) <= _FEW:
+            return usual._replace(n_shared=usual.n_shared + sum(self.markers))
+        return usual._replace(n_own=max(usual.n_own, self.n_latents))
+
     def project(self, projections: Sequence[Projection], n_own: int) -> list[Projection]:
         """Return the projections, with a steady marker's first ones given over to its latents."""
         steady, result = np.array(self.markers, np.float32)[:, None], list(projections)
         for index, (mean, shared, own) in enumerate(result[: self.n_latents]):
-            own = 0 * mean[..., None] if own is None else own
-            result[index] = Projection(
-                mean * (1 - steady[:, 0]),
-                None if shared is None else shared * (1 - steady),
-                own * (1 - steady) + steady * np.eye(n_own, dtype=np.float32)[index],
-            )
+            shared, zero = None if shared is None else shared * (1 - steady), 0 * mean[..., None]
+            if n_own:
+                unit = steady * np.eye(n_own, dtype=np.float32)[index]
+                own = (zero if own is None else own) * (1 - steady) + unit
+            else:
+                units = np.eye(len(steady), dtype=np.float32)[:, np.array(self.markers)]
+                shared = tf.concat([shared, zero + units], axis=2)
+            result[index] = Projection(mean * (1 - steady[:, 0]), shared, own)
         return result
 
     def level(self, p: Values, x: Predictors, z: Sequence[tf.Tensor], at: Occasions) -> tf.Tensor:
