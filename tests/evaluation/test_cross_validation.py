@@ -61,7 +61,7 @@ def test_a_test_subjects_future_cannot_change_any_forecast(frame, build, cohort)
     changed.loc[frame["subject"] == 5, ["a", "dose"]] *= 50  # nor can another test subject
     before, after = (
         ev.cross_validate(models, data, folds=ev.make_folds(data)[:1]).query("subject != 5")
-        for data in (cohort, build(changed))
+        for data in (cohort, build(changed).trusting())
     )
     np.testing.assert_allclose(after["observed"], before["observed"] + 1000)
     assert_frame_equal(

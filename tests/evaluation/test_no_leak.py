@@ -17,7 +17,7 @@ def test_test_subjects_reach_neither_training_nor_scaling_nor_their_own_forecast
     held_out = frame["subject"] % 5 == 0
     changed = frame.copy()
     changed.loc[held_out & (frame.index % 5 >= 2), ["a", "b"]] += 1000  # after the history
-    changed.loc[held_out, ["end", "event", "outcome"]] = 110, 1, -1
+    changed.loc[held_out, ["end", "event", "outcome"]] = 120, 1, -1
     one = frame["subject"] == 5  # and everything about one test subject
     changed.loc[one, ["a", "b", "dose"]] += 3
     changed.loc[one, "age"] += 30

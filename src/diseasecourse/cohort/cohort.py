@@ -295,7 +295,7 @@ class Cohort:
         return replace(self, _follow_up=None)
 
     def trusting(self) -> Self:
-        """Return the cohort with every marker and covariate in :attr:`trusted`."""
+        """Return the cohort with every marker and covariate in ``trusted``."""
         return replace(self, trusted=self.trusted | {*self.marker_names, *self.covariates})
 
     def without_annotations(self) -> Self:

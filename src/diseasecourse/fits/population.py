@@ -46,14 +46,17 @@ class Estimates(ABC):
 
     @property
     def epoch(self) -> float:
-        """The age from which those onsets count: 0, or the mean age at entry."""
+        """The age from which those onsets count, which is 0 or the mean age at entry."""
         if not self.encoding.from_entry:
             return 0.0
         return float(self.encoding.years(self.composition.layout.values(self.theta).mean_entry))
 
     @property
     def scales(self) -> dict[str, str]:
-        """The scale on which each marker is modelled: ``"linear"``, ``"log"`` or ``"ordinal"``."""
+        """The scale on which each marker is modelled, by name.
+
+        It is ``"linear"``, ``"log"`` or ``"ordinal"``.
+        """
         scales = (self.encoding.markers[index] for index in self.encoding.user_order)
         return {
             s.marker.name: "ordinal" if s.levels else "linear" if s.shift is None else "log"
@@ -62,7 +65,7 @@ class Estimates(ABC):
 
     @property
     def checks(self) -> pd.DataFrame:
-        """What the fit checked of itself: check, marker, passed, message.
+        """What the fit checked of itself, in the columns check, marker, passed and message.
 
         The checks are ``direction``, ``wild``, ``predictive`` and ``identifiability``. An estimate
         that rests on a failed one is NaN wherever it appears. A fit by the published method, or

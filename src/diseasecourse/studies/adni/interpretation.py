@@ -73,7 +73,7 @@ def onset_densities(fits: Sequence[FoldFit], cohort: Cohort, ages: np.ndarray) -
     for fitted in fits:
         summary = fitted.fit.summary()
         sd = summary.loc[summary["parameter"] == "onset_sd", "estimate"].item()
-        means = fitted.fit.unchecked().onsets(cohort.select(fitted.fold.test).first_visits(0))
+        means = fitted.fit.onsets(cohort.select(fitted.fold.test).first_visits(0))
         centres = means[cohort.marker_names].to_numpy()
         width = np.sqrt(sd**2 + KERNEL_VARIANCE)
         total += stats.norm.pdf(ages[:, None, None], centres, width).sum(axis=1)

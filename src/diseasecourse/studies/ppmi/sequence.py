@@ -35,7 +35,7 @@ def _best_rank(values: pd.Series, region: str) -> float:
 
 def settled_pairs(ordering: pd.DataFrame, level: float = 0.975) -> float:
     """Return the share of pairs of markers whose order has at least that probability."""
-    ordering = ordering.dropna(subset="onset")
+    ordering = ordering[ordering.filter(like="before_").notna().any(axis=1)]  # not withheld
     before = ordering[[f"before_{name}" for name in ordering["marker"]]].to_numpy()
     chance = before[np.triu_indices(len(before), 1)]
     return float(np.mean(np.maximum(chance, 1 - chance) >= level))
