@@ -76,15 +76,11 @@ def age_looks_wrong(panel: Panel, worsening: Array) -> bool:
     cells = panel.only(worsening[panel.marker])
     if len(np.unique(cells.subject)) < 30:
         return False
-    value = (
-        pd.Series(cells.value, dtype=float).groupby(cells.marker).transform(lambda v: v - v.mean())
-    )
-    trend = Trend.of(
-        *(
-            column.groupby([cells.subject, cells.age]).mean().reset_index(drop=True)
-            for column in (value, pd.Series(cells.age, dtype=float), pd.Series(cells.subject))
-        )
-    )
+    frame = pd.DataFrame({"subject": cells.subject, "age": cells.age, "value": cells.value})
+    frame = frame.astype({"age": float, "value": float})
+    frame["value"] -= frame["value"].groupby(cells.marker).transform("mean")
+    visits = frame.groupby(["subject", "age"], as_index=False)["value"].mean()
+    trend = Trend.of(visits["value"], visits["age"], visits["subject"])
     gap = trend.within.change / 2 - trend.between.change
     return bool(gap > 2 * np.hypot(trend.within.error / 2, trend.between.error))
 
@@ -93,7 +89,7 @@ def _score(fit: Attempt) -> tuple[float, float]:
     """Return the gradient in the delay, and its variance once the other globals have adjusted."""
     theta, _, scores = fit.result
     assert scores is not None
-    is_delay = fit.parts.layout.flatten({"entry_delay": True}, default=False)
+    is_delay = fit.parts.layout.mask("entry_delay")
     others = replace(fit.prior, free=fit.prior.free & ~is_delay)
     if not np.isfinite(scores[:, others.free | is_delay]).all():
         return 0.0, 0.0

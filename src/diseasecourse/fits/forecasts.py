@@ -22,7 +22,7 @@ class Forecasts:
     """
 
     def __init__(self, forecaster: Forecaster, encoding: Encoding) -> None:
-        self._forecaster, self._scales = forecaster, encoding.markers
+        self._forecaster, self._encoding, self._scales = forecaster, encoding, encoding.markers
 
     @property
     def mixture(self) -> Predictive:
@@ -94,10 +94,9 @@ class Forecasts:
 
     def expected(self) -> Array:
         """Return the expected measurements, by the cheapest route that the families allow."""
-        limits = np.transpose([scale.limits for scale in self._scales])
         growth = np.array([0 if scale.shift is None else scale.scale for scale in self._scales])
         try:
-            means = self.mixture.mean(limits, growth).astype(float)
+            means = self.mixture.mean(self._encoding.limits, growth).astype(float)
         except NotImplementedError:
             return self.summaries(0.5)[..., 0]
         for index, scale in enumerate(self._scales):

@@ -149,7 +149,7 @@ class Composition:
         """Return the globals with no chance of a mistake."""
         if self.mistakes is None:
             return None
-        return np.where(self.layout.flatten({"wild": True}, default=False), 0, theta)
+        return np.where(self.layout.mask("wild"), 0, theta)
 
     def likelihood(self, copies: tf.Tensor, batch: Batch) -> Likelihood:
         """Return the likelihood of a batch, given a copy of the globals for each subject."""

@@ -49,6 +49,10 @@ class Layout:
         given = arrays if default is None else dict.fromkeys(self.shapes, default) | dict(arrays)
         return np.hstack([np.broadcast_to(given[n], s).ravel() for n, s in self.shapes.items()])
 
+    def mask(self, name: str) -> Array:
+        """Return whether each entry of ``theta`` belongs to the parameter of that name."""
+        return self.flatten({name: True}, default=False)
+
     def values(self, theta: Array) -> Values:
         """Return the parameters in the last axis of ``theta``, each on its own scale."""
         arrays = unflatten(np.asarray(theta, float), self.shapes)

@@ -46,7 +46,7 @@ def identifiability_checks(fit: Attempt, panel: Panel) -> Iterator[Check]:
     covariance = np.linalg.inv(information(scores, prior, theta))
 
     def sd(name: str) -> Array:
-        rows = jacobian[model.layout.flatten({name: True}, default=False)].toarray()
+        rows = jacobian[model.layout.mask(name)].toarray()
         return np.asarray(np.sqrt(((rows @ covariance) * rows).sum(axis=1)))
 
     vagueness, onset_sd = sd("amplitude"), sd("onset")

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 from scipy import sparse, special
-from sklearn.linear_model import LogisticRegression
 
 from diseasecourse.fits.checks.record import Check
 from diseasecourse.fits.encoding import Encoding
@@ -128,6 +127,8 @@ def _attendance(panel: Panel, values: Array, worsening: Array) -> Array | None:
     After each visit, a subject returns, drops out or has the event. The chances depend on how bad
     that visit's markers were, and on age, time since entry and the number of visits so far.
     """
+    from sklearn.linear_model import LogisticRegression  # slow to import, and scoring needs none
+
     new = np.diff(panel.subject, prepend=-1).astype(bool) | (np.diff(panel.age, prepend=0) != 0)
     subject, age = panel.subject[new], panel.age[new]
     last = np.diff(subject, append=-1) != 0

@@ -46,7 +46,7 @@ def wild_checks(scorer: Scorer, cohort: Cohort, scores: Array) -> Iterator[Check
     if scorer.model.mistakes is None:
         return
     # The gradient in the chance of a mistake, times that chance, counts a series' mistakes.
-    counts = scores[:, layout.flatten({"wild": True}, default=False)]
+    counts = scores[:, layout.mask("wild")]
     suspects = (counts * layout.values(scorer.theta).wild).max(axis=1) > 0.9
     found = pd.DataFrame(columns=["marker"])
     if suspects.any():
