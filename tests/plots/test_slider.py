@@ -47,6 +47,13 @@ def test_each_step_draws_its_own_forecast_and_history():
     )
 
 
+def test_time_is_not_called_age_where_there_are_no_ages():
+    forecast, cohort = example()
+    text = forecast_slider(forecast, dataclasses.replace(cohort, has_ages=False))
+    page = BeautifulSoup(text, "html.parser")
+    assert "Years since entry" in page.svg.text and "age" not in page.text.lower()
+
+
 def test_names_stay_text_and_no_identifier_shows():
     name, unit = '"><script>alert(1)</script>', "<img src=x> & $x$"
     text = forecast_slider(*example(name, unit))

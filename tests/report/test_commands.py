@@ -154,6 +154,20 @@ def test_data_that_support_no_model_get_a_report_that_says_so(study_file, visits
     assert not (tmp_path / "out/fits").exists()
 
 
+def test_with_no_ages_and_no_marker_that_worsens_the_report_gives_no_onset(
+    study_file, visits, tmp_path
+):
+    frame = visits.assign(years=3 * visits.groupby("ID").cumcount()).drop(columns="age")
+    study = {"age": None, "elapsed": "years", "elapsed_unit": "years", "folds": 2}
+    path = study_file(frame, markers={"score": {"worsens": "up"}}, **study)
+    result = run("report", path, "--out", tmp_path / "out")
+    assert result.exit_code == 0, result.output
+    text = BeautifulSoup((tmp_path / "out/report.html").read_bytes(), "html.parser").text
+    order = pd.read_csv(tmp_path / "out/tables/ordering.csv")
+    assert len(order) and order["onset"].isna().all() and order["reason"].iloc[0] in text
+    assert "could not be" not in text and "at age" not in text
+
+
 def test_a_misspelt_column_is_refused_before_anything_is_loaded_or_written(study_file, tmp_path):
     study = study_file(markers={"scoer": {"worsens": "down"}})
     program = "from diseasecourse.cli import app; app()"

@@ -394,6 +394,12 @@ class Cohort:
         return without_maths(f"<p>{html.escape(repr(self))}</p>{body}")
 
 
+def require_cohort(given: object) -> None:
+    """Refuse anything but a cohort. A frame is the usual slip."""
+    if not isinstance(given, Cohort):
+        raise DataError(f"Expected a Cohort, not {type(given).__name__}; use Cohort.from_frame.")
+
+
 def with_levels(cohort: Cohort) -> Cohort:
     """Return the cohort with ordinal markers' levels fixed, so every fold knows the rare ones."""
     frame, markers = cohort.to_frame(), []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,12 @@ class Attempt(NamedTuple):
     @property
     def from_entry(self) -> bool:
         """Whether onsets say more as years from entry than as ages."""
-        return self.delay > 0.5
+        return nearer_clock(self.delay) == "entry"
+
+
+def nearer_clock(delay: float) -> Literal["age", "entry"]:
+    """Return the fixed clock that a blend with this delay is more like."""
+    return "entry" if delay > 0.5 else "age"
 
 
 def choose_clock(attempt: Callable[[ClockKind, Attempt | None], Attempt], hint: bool) -> Attempt:

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, require_cohort
 from diseasecourse.cohort.covariates import CovariateEncoder, CovariateScale
 from diseasecourse.cohort.scaling import standardisation, standardised
 from diseasecourse.errors import DataError, suggest
@@ -152,10 +152,7 @@ class Encoding:
         Unless ``follow_up`` is set, each subject is known only to have lasted until their last
         measurement, whatever the cohort says of later events.
         """
-        if not isinstance(cohort, Cohort):
-            raise DataError(
-                f"Expected a Cohort, not {type(cohort).__name__}; use Cohort.from_frame."
-            )
+        require_cohort(cohort)
         if not set(cohort.marker_names) & set(self.names):
             raise DataError(f"The cohort has none of the fit's markers: {', '.join(self.names)}.")
         if cohort.has_ages != self.has_ages:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import Cohort, strays
+from diseasecourse.cohort import Cohort, require_cohort, strays
 from diseasecourse.errors import DataError, nearest
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.marker_scale import MarkerScale
@@ -11,8 +11,7 @@ from diseasecourse.fits.marker_scale import MarkerScale
 
 def check_history(encoding: Encoding, history: Cohort) -> None:
     """Refuse a misnamed marker, another unit, and values far outside those in training."""
-    if not isinstance(history, Cohort):
-        raise DataError(f"Expected a Cohort, not {type(history).__name__}; use Cohort.from_frame.")
+    require_cohort(history)
     _check_names(encoding.names, history.marker_names)
     frame = history.to_frame()
     for scale in encoding.markers:

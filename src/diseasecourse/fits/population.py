@@ -9,6 +9,7 @@ import pandas as pd
 
 from diseasecourse.errors import DataError, check_share
 from diseasecourse.fits.checks import record
+from diseasecourse.fits.clock import nearer_clock
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.estimates import estimates
 from diseasecourse.inference.panel import Array
@@ -42,7 +43,7 @@ class Estimates(ABC):
     @property
     def clock(self) -> Literal["age", "entry"]:
         """The nearer clock. If it is ``"entry"``, the population's onsets are years from entry."""
-        return "entry" if self.entry_delay > 0.5 else "age"
+        return nearer_clock(self.entry_delay)
 
     @property
     def epoch(self) -> float:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort, validation
-from diseasecourse.errors import DataError
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.history import check_history
 from diseasecourse.inference.panel import Array
@@ -26,8 +25,6 @@ class Request:
     """
 
     def __init__(self, encoding: Encoding, history: Cohort, at: pd.DataFrame) -> None:
-        if not isinstance(history, Cohort):
-            raise DataError(f"history must be a Cohort, not {type(history).__name__}.")
         check_history(encoding, history)
         validation.require_columns(at, ["subject", "age"], "the frame `at`")
         years = validation.numbers(at["age"], at["subject"])

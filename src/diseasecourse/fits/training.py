@@ -9,7 +9,7 @@ from numbers import Real
 
 import numpy as np
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, require_cohort
 from diseasecourse.cohort.covariates import refuse_wild_covariates
 from diseasecourse.errors import ConvergenceWarning, DataError, check_count
 from diseasecourse.fits.checks.identifiability import direction_checks, identifiability_checks
@@ -35,10 +35,7 @@ class Training:
     """A model, and the cohort that scales its prior and is to train it."""
 
     def __init__(self, model: Preset, fit_class: type[Fit], cohort: Cohort, plain: bool) -> None:
-        if not isinstance(cohort, Cohort):
-            raise DataError(
-                f"fit needs a Cohort, not {type(cohort).__name__}; use Cohort.from_frame."
-            )
+        require_cohort(cohort)
         refuse_wild_covariates(cohort)
         self.model, self.fit_class, self.cohort = model, fit_class, cohort
         self.encoding = model.encode(cohort, plain=plain)

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError
-from diseasecourse.plots.layout import AGE, shortened
+from diseasecourse.plots.layout import shortened, time_label
 from diseasecourse.plots.theme import GREY, INK, PALETTE, marker_colours
 
 _SIZE = (240, 220)
@@ -40,7 +40,7 @@ def forecast_slider(forecast: pd.DataFrame, cohort: Cohort) -> str:
         raise DataError(f"A slider shows one subject, not {len(subjects):,}; select one's rows.")
     own = cohort.select(subjects)
     forecast = forecast.sort_values(["history", "age"], kind="stable")
-    captions = [_caption(rows, own.n_visits) for _, rows in forecast.groupby("history")]
+    captions = [_caption(rows, own) for _, rows in forecast.groupby("history")]
 
     root = _add(None, "div", class_="forecast-slider tex2jax_ignore mathjax_ignore")
     root.set("style", f"background:#fff;color:{INK};padding:.5em;text-align:left")
@@ -57,7 +57,8 @@ def forecast_slider(forecast: pd.DataFrame, cohort: Cohort) -> str:
     for name, rows in forecast.groupby("marker", sort=False, observed=True):
         unit = cohort.marker(name).unit
         title = f"{name} ({unit})" if unit else name
-        panels.append(_panel(title, rows, measured[measured["marker"] == name], colours[name]))
+        points = measured[measured["marker"] == name]
+        panels.append(_panel(title, time_label(cohort), rows, points, colours[name]))
     status = _add(root, "div", style="min-height:3.2em;font-size:.9em")
     for step, caption in enumerate(captions):
         _add(status, "p", caption, **_shown_at(step))
@@ -66,14 +67,17 @@ def forecast_slider(forecast: pd.DataFrame, cohort: Cohort) -> str:
     return tostring(root, encoding="unicode", method="html")
 
 
-def _caption(rows: pd.DataFrame, n_visits: int) -> str:
+def _caption(rows: pd.DataFrame, own: Cohort) -> str:
     last = rows[rows["age"] == rows["age"].max()]
     ranges = (f"{r.marker} {r.lower:.2f} to {r.upper:.2f}" for r in last.itertuples())
     seen, age = last["history"].iloc[0], last["age"].iloc[0]
-    return f"{seen} of {n_visits} visits seen. Intervals at age {age:.1f}: {'; '.join(ranges)}."
+    when = f"at age {age:.1f}" if own.has_ages else f"{age:.1f} years after entry"
+    return f"{seen} of {own.n_visits} visits seen. Intervals {when}: {'; '.join(ranges)}."
 
 
-def _panel(title: str, rows: pd.DataFrame, measured: pd.DataFrame, colour: str) -> Element:
+def _panel(
+    title: str, time: str, rows: pd.DataFrame, measured: pd.DataFrame, colour: str
+) -> Element:
     """Return one marker's axes, which stay put, and a layer for each length of history."""
     ages = _limits(rows["age"], measured["age"])
     values = _limits(rows["lower"], rows["upper"], measured["value"])
@@ -88,11 +92,11 @@ def _panel(title: str, rows: pd.DataFrame, measured: pd.DataFrame, colour: str) 
         return _points(zip(x(curve["age"]), y(curve[column]), strict=True))
 
     svg = _add(None, "svg", viewBox="0 0 {} {}".format(*_SIZE), role="img", fill=INK, font_size=11)
-    svg.set("aria-label", f"Forecast and measurements of {title} against age")
+    svg.set("aria-label", f"Forecast and measurements of {title} over time")
     svg.set("style", "flex:1 1 200px;min-width:0;max-width:340px")
     middle = (_LEFT + _RIGHT) / 2
     _add(svg, "text", shortened(title, 32), x=middle, y=15, text_anchor="middle", font_size=12)
-    _add(svg, "text", AGE, x=middle, y=_BOTTOM + 33, text_anchor="middle")
+    _add(svg, "text", time, x=middle, y=_BOTTOM + 33, text_anchor="middle")
     frame = _points([(_LEFT, _TOP), (_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)])
     _add(svg, "polyline", points=frame, fill="none", stroke=INK, stroke_width=0.8)
     for tick in _ticks(ages):

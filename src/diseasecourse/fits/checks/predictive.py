@@ -53,9 +53,7 @@ def predictive_checks(
         else:
             way = "sicker" if gap > 0 else "healthier"
             fault = f"are {abs(gap):.1f} standard deviations {way} than the data, for {group}"
-        steady = encoding.markers[k].direction <= 0
-        message = f"Simulations of {name} {fault}."
-        yield Check("predictive", name, False, message, "nothing" if steady else "timing")
+        yield Check("predictive", name, False, f"Simulations of {name} {fault}.", "timing")
 
 
 def compare(

@@ -35,14 +35,16 @@ def table(checks: Sequence[Check]) -> pd.DataFrame:
 def reason(checks: Sequence[Check], parameter: str, marker: str | None) -> str:
     """Return why a row of a summary is withheld, or "" if it is not.
 
-    A parameter that markers share rests on all of them that worsen, and needs at least one.
+    A parameter that markers share rests on all of them that worsen, and needs at least one. A
+    marker that does not worsen has no timing for its other checks to cast doubt on.
     """
     timing = parameter in ("onset", "rate") or parameter.endswith("_effect")
     of_curve = parameter.startswith(("onset", "rate"))
+    flat = {one.marker for one in checks if one.check == "direction" and not one.passed}
     for one in checks:
-        if one.withholds == "nothing":
-            continue
         steady = one.check == "direction"
+        if one.withholds == "nothing" or (one.marker in flat and not steady):
+            continue
         if one.marker == marker:
             placing = parameter in ("onset", "amplitude")
             if placing if one.withholds == "onset" else of_curve if steady else timing:

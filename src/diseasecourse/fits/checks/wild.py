@@ -68,9 +68,7 @@ def wild_checks(scorer: Scorer, cohort: Cohort, scores: Array) -> Iterator[Check
         message = f"{len(own):,} of {measured[name]:,} values of {name} "
         if len(own) > _TOO_MANY * measured[name]:
             message += "are wild, which is too many for slips; look for a code or a second unit."
-            yield Check(
-                "wild", name, False, message, "timing" if scale.direction > 0 else "nothing", detail
-            )
+            yield Check("wild", name, False, message, "timing", detail)
         else:
             message += f"{'is' if len(own) == 1 else 'are'} wild, and had no say in the fit."
             yield Check("wild", name, False, message, detail=detail)
