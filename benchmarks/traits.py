@@ -29,7 +29,7 @@ def run(model, trait, cases):
     return [key | replicate(*key.values()) for key in keys]
 
 
-def main(rounds, sizes, minutes, jobs):
+def main(rounds, models, sizes, minutes, jobs):
     os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
     rows = pd.read_csv(COUNTS).to_dict("records") if COUNTS.exists() else []
     done, deadline = (
@@ -38,7 +38,7 @@ def main(rounds, sizes, minutes, jobs):
     )
 
     def pending():
-        for number, model, trait in product(range(1, rounds + 1), MODELS, TRAITS):
+        for number, model, trait in product(range(1, rounds + 1), models, TRAITS):
             times = 1 + (trait == "clean")
             seeds = {
                 n: range((number - 1) * times * k, number * times * k) for n, k in ROUND.items()
@@ -62,6 +62,7 @@ def main(rounds, sizes, minutes, jobs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--models", nargs="+", default=list(MODELS), choices=MODELS)
     parser.add_argument("--sizes", type=int, nargs="+", default=list(ROUND), choices=ROUND)
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no more after")
     parser.add_argument("--jobs", type=int, default=2)

@@ -1,5 +1,7 @@
 """MEFF and the extended model, on one cohort that has many traits of real data at once."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import diseasecourse as dc
 from diseasecourse.evaluation.trait_designs import trait_design
+from diseasecourse.inference.estimator import Estimator
 
 
 def awkward(process):
@@ -66,6 +69,15 @@ def test_the_joint_distribution_draws_records_that_it_gives_a_density(case):
     cells = few.to_long()
     limited = ((cells["marker"] == "b") & (cells["value"] == 27)).to_numpy()
     assert drawn.measurements.numpy()[:, limited].max() == 27
+
+
+def test_only_the_extended_models_intervals_stop_shrinking(case, monkeypatch):
+    _, cohort, fit = case
+    monkeypatch.setattr(Estimator, "covariance", lambda _, theta, *rest: np.eye(len(theta)))
+    sizes = [replace(fit, n_subjects=n).with_uncertainty(cohort) for n in (10**5, 10**6)]
+    smaller, larger = (one.covariance[0, 0] / one.n_subjects for one in sizes)
+    expected = 0.1 if isinstance(fit.model, dc.MEFF) else 1
+    assert_allclose(larger / smaller, expected, rtol=0.01)
 
 
 def test_fitted_values_are_the_means_of_forecasts(case):

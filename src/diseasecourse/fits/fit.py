@@ -190,8 +190,9 @@ class Fit(Estimates, Forecasting):
         They come from the curvature of the objective with the subjects' latents integrated out,
         in a sandwich with the spread of the subjects' own gradients. A small cohort's fit
         understates how much subjects differ, so with P parameters a marker and n subjects, the
-        default method's variances are then multiplied by 1 + P / n. The cost is one or two steps
-        of the fit for each parameter.
+        default method's variances are then multiplied by 1 + P / n. The extended model's Gaussian
+        surrogate leaves a bias that more subjects do not remove, so its factor is 1 + P / n +
+        n / 500. The cost is one or two steps of the fit for each parameter.
 
         Args:
             cohort: The cohort that this fit was trained on.
@@ -209,7 +210,8 @@ class Fit(Estimates, Forecasting):
         held = model.redundant(self.theta, with_prior=self.method == "quadrature")
         covariance = self._estimator.covariance(self.theta, panel, prior, held)
         if not self.encoding.plain:
-            covariance *= 1 + self.n_parameters / len(self.markers) / self.n_subjects
+            n, each = self.n_subjects, self.n_parameters / len(self.markers)
+            covariance *= 1 + each / n + n / model.population.bias_matters_from
         return replace(self, covariance=covariance, draw_order=None)
 
     # Subjects

@@ -18,8 +18,9 @@ class ExtendedSigmoidModel(Model[SurvivalFit]):
 
     *Entry* is a subject's first measurement, so give forecasts the whole history. Someone with
     no history is forecast as if entering at each age asked for (or at the first, in
-    ``probability_ever_worse``). Onsets here describe only the sigmoid's part of a trajectory: to
-    order markers, prefer :class:`SigmoidModel` or :class:`MEFF`.
+    ``probability_ever_worse``). Onsets here describe only the sigmoid's part of a trajectory, and
+    its rates and effects can be a tenth or more from the truth in a cohort of any size, which its
+    intervals allow for. To order markers, prefer :class:`SigmoidModel` or :class:`MEFF`.
 
     The fit's summary has ``onset``, ``onset_effect``, ``rate`` (the median slope), ``baseline``,
     ``baseline_effect`` and ``amplitude`` as in :class:`SigmoidModel`, at the mean age of entry;

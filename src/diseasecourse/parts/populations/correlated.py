@@ -31,6 +31,7 @@ class CorrelatedTraits(Population):
     entry: bool = field(default=True, compare=False)
 
     first_change = 0.15  # its objective has many peaks, and long first steps end on lower ones
+    bias_matters_from = 500  # by simulation: a Gaussian suits its curved posteriors only roughly
 
     def axes(self) -> Mapping[str, Sequence[str]]:
         """Return the shared latents."""

@@ -45,6 +45,8 @@ class Population(Part, ABC):
 
     #: The most by which a fit's first step may change any global.
     first_change: ClassVar[float] = np.inf
+    #: The number of subjects whose sampling error is as large as the training surrogate's bias.
+    bias_matters_from: ClassVar[float] = np.inf
     #: Whether all of a subject's markers have the same rate.
     one_rate: ClassVar[bool] = False
 
