@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import cast
 
-import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.fits.survival_fit import SurvivalFit
-from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.parts.populations import Factors
 
 
@@ -46,12 +44,8 @@ class FactorFit(SurvivalFit):
 
     def resilience(self, cohort: Cohort) -> pd.DataFrame:
         """Return the probability that each subject (rows) never progresses on each marker."""
-
-        def ask(panel: Panel) -> Array:
-            nodes = self._scorer.nodes(panel)
-            return np.asarray(np.clip((nodes.weights * nodes.resilient).sum(axis=-1), 0, 1))
-
-        return self._scorer.by_subject_and_marker(cohort, ask)
+        scorer = self._scorer
+        return scorer.by_subject_and_marker(cohort, lambda panel: scorer.nodes(panel).resilience)
 
     def fitted(self, cohort: Cohort) -> pd.DataFrame:
         """Return subject, age and every marker's expected score, for each visit of the cohort.

@@ -37,6 +37,11 @@ class Posterior(NamedTuple):
         batches = Batches(panel, nodes.weights.shape[-1])
         return cls(*nodes, *batches.map(_resilient(model), [theta], nodes.latents))
 
+    @property
+    def resilience(self) -> Array:
+        """Each ``[subject, marker]`` series' chance of being resilient, over all its nodes."""
+        return np.asarray(np.clip((self.weights * self.resilient).sum(axis=-1), 0, 1))
+
 
 class Predictive(Forecaster):
     """Every marker of some subjects, each at one age, given that the subject lasts until then.

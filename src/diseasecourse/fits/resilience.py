@@ -36,8 +36,7 @@ def chances(scorer: Scorer, panel: Panel, q: Surrogate) -> Array:
             some = panel.take(rows)
             sampler = ImportanceSampling(model, some, _DRAWS)
             nodes = sampler.weighted(theta, take_rows(q, rows), turn)[1]
-            at_nodes = Posterior.of(model, theta, some, nodes).resilient
-            found[rows] = (nodes.weights * at_nodes).sum(axis=-1)
+            found[rows] = Posterior.of(model, theta, some, nodes).resilience
     return found
 
 

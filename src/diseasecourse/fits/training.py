@@ -1,9 +1,9 @@
 """Training a model on a cohort, from one start or several."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from numbers import Real
 
@@ -23,10 +23,9 @@ from diseasecourse.fits.encoding import ClockKind, Encoding
 from diseasecourse.fits.fit import Fit, Preset
 from diseasecourse.fits.scoring import Scorer
 from diseasecourse.inference.diagnostics import Diagnostics
-from diseasecourse.inference.estimator import Estimator, Method, Result
+from diseasecourse.inference.estimator import Estimator, Method, Result, Start
 from diseasecourse.inference.panel import Array
 from diseasecourse.inference.prior import Prior
-from diseasecourse.inference.sampled import SampledAscent
 from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.probe import probe
 
@@ -89,22 +88,23 @@ class Training:
             raise DataError("The validation cohort has no measurements, so it can choose nothing.")
 
         refined, rng = not sampled if refine is None else refine, np.random.default_rng(seed)
-        ascent = SampledAscent(self.parts, self.panel, self.prior) if sampled else None
+
+        @cache
+        def on(clock: ClockKind) -> tuple[Encoding, Composition, Prior, Callable[[Start], Result]]:
+            encoding, parts, prior = self._with_clock(clock)
+            climb = Estimator(parts, method, refined).climber(self.panel, prior, max_iterations)
+            return encoding, parts, prior, climb
 
         def attempt(spread: float, size: float, clock: ClockKind, near: Attempt | None) -> Attempt:
-            encoding, parts, prior = self._with_clock(clock)
-            start = prior.jittered(rng, spread)
-            result = Estimator(parts, method, refined).fit(
-                self.panel,
-                prior,
-                np.where(prior.free, near.result.theta, start) if near else start,
+            encoding, parts, prior, climb = on(clock)
+            theta = prior.jittered(rng, spread)
+            start = Start(
+                np.where(prior.free, near.result.theta, theta) if near else theta,
                 seed=int(rng.integers(2**31)),
                 step_size=size,
-                max_iterations=max_iterations,
                 trapping=parts.measuring if spread and not near else None,
-                ascent=ascent,
             )
-            return Attempt(encoding, parts, prior, result)
+            return Attempt(encoding, parts, prior, climb(start))
 
         attempts: list[Attempt] = []
         open_clock = self.model.tests_clock and self.encoding.has_ages and not sampled

@@ -1,5 +1,6 @@
 """The way into the engine, and the one place where integrators are chosen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -19,6 +20,15 @@ from diseasecourse.inference.sampled import STEPS_PER_ROUND, SampledAscent
 from diseasecourse.inference.stages import Stages
 
 Method = Literal["quadrature", "monte_carlo"]
+
+
+class Start(NamedTuple):
+    """Where a climb begins."""
+
+    theta: Array
+    seed: int  # of the sampled ELBO's draws
+    step_size: float  # Adam's first, on the sampled ELBO
+    trapping: Array | None  # for a random start; :class:`Stages` explains it
 
 
 class Result(NamedTuple):
@@ -75,47 +85,46 @@ class Estimator:
         """Return what the default method trains on."""
         return NestedQuadrature(self.integrand, panel) if self._on_grids else self.elbo(panel, 1)
 
-    def fit(
-        self,
-        panel: Panel,
-        prior: Prior,
-        start: Array,
-        *,
-        seed: int,
-        step_size: float,
-        max_iterations: int,
-        trapping: Array | None = None,
-        ascent: SampledAscent | None = None,
-    ) -> Result:
-        """Return the globals reached from one start, and how the optimisation went.
+    def climber(self, panel: Panel, prior: Prior, max_iterations: int) -> Callable[[Start], Result]:
+        """Return what fits the globals from a start. All of its calls share what it compiles."""
+        sampled = self.method == "monte_carlo"
+        ascent = SampledAscent(self.integrand, panel, prior) if sampled else None
 
-        ``trapping`` is for a random start, and :class:`Stages` explains it. Several sampled fits to
-        one panel can share an ``ascent``.
-        """
-        trace, scores, state = Trace(), None, None
-        with trace.bar:
-            if self.method == "quadrature":
-                first = self.integrand.first_change
-                best, error = Stages(
-                    self.objective, panel, prior, start, first, max_iterations, trace, trapping
-                ).run()
-                theta, converged, scores = best.theta, best.converged, best.evaluation.scores
-                final, state = float(best.evaluation.values.sum(dtype=float)), best.evaluation.state
-                if not trace.values:
-                    trace.record(final)
-            else:
-                theta, converged = (ascent or SampledAscent(self.integrand, panel, prior)).fit(
-                    start,
-                    seed=seed,
-                    step_size=step_size,
-                    max_iterations=max_iterations,
-                    record=trace.record,
-                )
-                final, error = float(np.mean(trace.values[-STEPS_PER_ROUND:] or [-np.inf])), np.nan
-        values, seconds = np.array(trace.values), np.array(trace.seconds)
-        on_elbo = 0 if self._on_grids else len(values)
-        diagnostics = Diagnostics(converged, values, seconds, on_elbo, final, error)
-        return Result(theta, diagnostics, scores, state)
+        def climb(start: Start) -> Result:
+            trace, scores, state = Trace(), None, None
+            with trace.bar:
+                if ascent is None:
+                    best, error = Stages(
+                        self.objective,
+                        panel,
+                        prior,
+                        start.theta,
+                        self.integrand.first_change,
+                        max_iterations,
+                        trace,
+                        start.trapping,
+                    ).run()
+                    theta, converged, there = best.theta, best.converged, best.evaluation
+                    scores, state = there.scores, there.state
+                    final = float(there.values.sum(dtype=float))
+                    if not trace.values:
+                        trace.record(final)
+                else:
+                    theta, converged = ascent.fit(
+                        start.theta,
+                        seed=start.seed,
+                        step_size=start.step_size,
+                        max_iterations=max_iterations,
+                        record=trace.record,
+                    )
+                    last_round = trace.values[-STEPS_PER_ROUND:] or [-np.inf]
+                    final, error = float(np.mean(last_round)), np.nan
+            values, seconds = np.array(trace.values), np.array(trace.seconds)
+            on_elbo = 0 if self._on_grids else len(values)
+            diagnostics = Diagnostics(converged, values, seconds, on_elbo, final, error)
+            return Result(theta, diagnostics, scores, state)
+
+        return climb
 
     def peak(self, theta: Array, panel: Panel, prior: Prior, moving: Array) -> Array:
         """Return the globals at which the training objective peaks, if only some of them move."""
@@ -125,7 +134,7 @@ class Estimator:
         ).theta
 
     def covariance(self, theta: Array, panel: Panel, prior: Prior, held: Array) -> Array:
-        """Return the sampling covariance of the globals that :meth:`fit` found, with some held."""
+        """Return the sampling covariance of the fitted globals, with some held."""
         objective: Objective
         if self._on_grids:  # grids that find the optimum can still misjudge its curvature
             objective = NestedQuadrature(self.integrand, panel).for_curvature(theta)
