@@ -144,7 +144,7 @@ def test_pandas_own_types_give_the_same_cohort():
 def test_a_baseline_covariate_is_the_earliest_value_and_a_missing_one_is_counted():
     cohort = build(baseline_covariates=["weight"])
     np.testing.assert_array_equal(cohort.covariate_values["weight"], [NAN, 60, 90])
-    assert cohort.account.entries[-1].what.startswith("missing weight")
+    assert cohort.account.entries[-2].what.startswith("missing weight")
 
 
 def test_first_visits_hides_the_future():

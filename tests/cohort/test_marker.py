@@ -42,7 +42,7 @@ def test_a_name_must_be_text(name):
         ({"levels": [0, 1]}, "only ordinal"),
         *(
             ({"kind": "ordinal", "levels": levels}, "two or more different numbers")
-            for levels in [[], [1], [1, 1], ["mild", "severe"], [0, math.inf], [0, math.nan], 4]
+            for levels in [[], [1], [1, 1], ["mild"], [0, math.inf], [0, math.nan], 4]
         ),
         ({"kind": "ordinal", "levels": [0, 5], "bounds": (0, 4)}, "within bounds"),
     ],

@@ -114,9 +114,8 @@ def follow_up(
         return validation.one_per_subject(values, ids, "give one a subject").reindex(subjects.index)
 
     ends, events = by_subject(end), by_subject(event)
-    refuse_first(
-        events.notna() & ~events.isin([0, 1]), events, subjects, "use 1 for the event, else 0"
-    )
+    other = events.notna() & ~events.isin([0, 1])
+    refuse_first(other, events, subjects, "use 1 for the event, else 0, or list events in causes")
     refuse_first(ends.notna() & events.isna(), events, subjects, "use 1 for the event, else 0")
     refuse_first(ends.isna() & (events == 1), ends, subjects, "give the age at the event")
     # A month's grace covers ages that were rounded, or dates that give only the month.

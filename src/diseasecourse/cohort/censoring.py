@@ -1,6 +1,6 @@
 """Cells such as "<15", which say only on which side of a limit the value lies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,14 @@ BELOW, ABOVE = r"(?:<=?|≤)\s*", r"(?:>=?|≥)\s*"
 
 
 def read(
-    markers: Sequence[Marker], rows: pd.DataFrame, subjects: pd.Series
+    markers: Sequence[Marker], rows: Mapping[str, pd.Series], subjects: pd.Series
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the markers' numbers, and their sides: −1 for "below this", 1 for "above", or 0."""
     found = {marker.name: _column(marker, rows[marker.name], subjects) for marker in markers}
-    values, sides = (pd.DataFrame({n: f[i] for n, f in found.items()}, rows.index) for i in (0, 1))
+    values, sides = (
+        pd.DataFrame({name: pair[i] for name, pair in found.items()}, subjects.index)
+        for i in (0, 1)
+    )
     return values, sides
 
 

@@ -8,7 +8,7 @@ from typing import Self, cast
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import assembly, censoring, strays, validation
+from diseasecourse.cohort import assembly, censoring, coding, strays, validation
 from diseasecourse.cohort.account import Account
 from diseasecourse.cohort.marker import Marker
 from diseasecourse.errors import DataError, check_count, suggest
@@ -40,6 +40,7 @@ class Cohort:
     trusted: frozenset[str]
     _measured: pd.DataFrame  # a row a visit: subject, age, markers
     _sides: pd.DataFrame  # row for row with it: each marker's censoring
+    _treated: pd.Series | None  # likewise
     _covariates: pd.DataFrame  # indexed by subject, like the next two
     _follow_up: pd.DataFrame | None
     _subject_notes: pd.DataFrame
@@ -59,6 +60,9 @@ class Cohort:
         baseline_covariates: Sequence[str] = (),
         end: str | None = None,
         event: str | None = None,
+        causes: coding.Causes | None = None,
+        treatment: str | None = None,
+        treated: Hashable | None = None,
         subject_annotations: Sequence[str] = (),
         visit_annotations: Sequence[str] = (),
         trusted: Sequence[str] = (),
@@ -83,6 +87,12 @@ class Cohort:
             baseline_covariates: Covariates that vary; each subject's earliest value is used.
             end: The column of ages at which follow-up ended. It needs ``event``.
             event: The column that is 1 where it ended by death or the like, and 0 otherwise.
+            causes: The values of ``event`` that are events, and their names, such as
+                ``{1: "transplant", 2: "death"}``. Any other value is censoring. A column named
+                for censoring, such as ``CNSR``, needs this.
+            treatment: The column that is 1 where a subject is treated from that visit until the
+                next, and otherwise 0. In a trial it is the arm. It is kept in :attr:`treatment`.
+            treated: The value of that column that means treated, if it is not 1.
             subject_annotations: Columns to keep in :attr:`subjects`; the earliest value is used.
             visit_annotations: Columns to keep in :attr:`visits`.
             trusted: Columns whose extreme values are real. Without this, an age of 300 is refused,
@@ -108,9 +118,13 @@ class Cohort:
         validation.check_names(markers, fixed)
         if (end is None) != (event is None):
             raise DataError("Give both end (age when follow-up ended) and event, or neither.")
-        names = [marker.name for marker in markers]
+        if (causes is not None and event is None) or (treated is not None and treatment is None):
+            raise DataError(
+                "causes needs event, and treated needs treatment; give both, or neither."
+            )
+        names, arm = [marker.name for marker in markers], validation.names(treatment)
         outcome = [] if end is None or event is None else [end, event]
-        used = [subject, age, *names, *fixed, *outcome, *subject_notes, *visit_notes]
+        used = [subject, age, *names, *fixed, *outcome, *arm, *subject_notes, *visit_notes]
         validation.require_columns(frame, used)
         trusted = validation.names(trusted)
         for name in set(trusted) - set(used):
@@ -127,13 +141,17 @@ class Cohort:
         if age not in trusted:
             strays.refuse_impossible_ages(ages, ages, ids)
 
-        values, sides = censoring.read(markers, rows, ids)
+        ranked = {m.name: coding.ranks(m, rows[m.name], ids) for m in markers if m.labels}
+        values, sides = censoring.read(markers, {**dict(rows.items()), **ranked}, ids)
         measured = values.notna().any(axis=1)
         validation.refuse_first(measured & ages.isna(), ages, ids, "each measurement needs an age")
         validation.check_names(markers, visit_notes)
         cells = censoring.written(values, sides)  # so that "<15" and 15 disagree
+        arm = [f"treatment ({name})" for name in arm]
+        if treatment is not None:
+            cells[arm[0]] = coding.treatment(rows[treatment], treated, ids, ages.notna())
         dated = pd.concat([ids, ages.rename("age"), cells, rows[visit_notes]], axis=1)[ages.notna()]
-        visits = assembly.merge_repeats(dated, names)
+        visits = assembly.merge_repeats(dated, names + arm)
         order = np.lexsort((visits["age"], subjects.get_indexer(visits["subject"])))
         visits = visits.iloc[order].reset_index(drop=True)
         values, sides = censoring.read(markers, visits, visits["subject"])
@@ -155,7 +173,14 @@ class Cohort:
         follow_up = None
         if outcome:
             last_age = ages[measured].groupby(ids[measured], sort=False).max().reindex(subjects)
-            follow_up = assembly.follow_up(rows[outcome[0]], rows[outcome[1]], ids, last_age)
+            ended, cause = coding.events(rows[event], ids, causes)
+            follow_up = assembly.follow_up(rows[end], ended, ids, last_age)
+            counts = {"an event": follow_up["event"].sum()}
+            if causes is not None and cause is not None:
+                follow_up["cause"] = cause.groupby(ids, sort=False).first()
+                counts = {name: (follow_up["cause"] == name).sum() for name in causes.values()}
+            for name, count in counts.items():
+                account = account.add("subjects", "kept", f"whose follow-up ended in {name}", count)
             if end not in trusted:
                 strays.refuse_impossible_ends(follow_up["end"].rename(end), ages)
 
@@ -168,6 +193,7 @@ class Cohort:
             trusted=frozenset(trusted),
             _measured=pd.concat([visits[["subject", "age"]], values], axis=1),
             _sides=sides,
+            _treated=visits[arm[0]].astype(int).rename("treatment") if arm else None,
             _covariates=facts,
             _follow_up=follow_up,
             _subject_notes=rows[subject_notes].groupby(ids, sort=False).first().reindex(subjects),
@@ -207,8 +233,16 @@ class Cohort:
 
     @property
     def follow_up(self) -> pd.DataFrame | None:
-        """Columns ``end`` and ``event`` indexed by subject, or ``None`` if unknown or hidden."""
+        """Columns ``end`` and ``event`` indexed by subject, or ``None`` if unknown or hidden.
+
+        If ``causes`` were given, ``event`` is 1 for any of them, and a column ``cause`` names it.
+        """
         return None if self._follow_up is None else self._follow_up.copy()
+
+    @property
+    def treatment(self) -> pd.Series | None:
+        """1 at each visit from which a subject is treated, row for row with :meth:`to_frame`."""
+        return None if self._treated is None else self._treated.copy()
 
     @property
     def censored(self) -> pd.DataFrame:
@@ -350,6 +384,7 @@ class Cohort:
             self,
             _measured=self._measured[mask].reset_index(drop=True),
             _sides=self._sides[mask].reset_index(drop=True),
+            _treated=None if self._treated is None else self._treated[mask].reset_index(drop=True),
             _visit_notes=self._visit_notes[mask].reset_index(drop=True),
         )
 
@@ -417,8 +452,8 @@ def rebuilt(like: Cohort, frame: pd.DataFrame) -> Cohort:
         frame.astype(dict.fromkeys(labels, "category")),
         subject="subject",
         age="age",
-        markers=like.markers,
+        markers=[replace(marker, labels=None) for marker in like.markers],
         covariates=like.covariates,
         trusted="age",
     )
-    return replace(cohort, has_ages=like.has_ages, trusted=like.trusted)
+    return replace(cohort, markers=like.markers, has_ages=like.has_ages, trusted=like.trusted)

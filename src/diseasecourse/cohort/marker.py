@@ -4,12 +4,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from diseasecourse.errors import DataError
 
 Kind = Literal["continuous", "ordinal", "binary", "count"]
 Scale = Literal["auto", "linear", "log"]
+
+
+def _is_word(level: object) -> bool:
+    try:
+        float(str(level))
+    except ValueError:
+        return isinstance(level, str)
+    return False
 
 
 @dataclass(frozen=True)
@@ -27,9 +35,11 @@ class Marker:
         bounds: The lowest and highest possible value. Either may be infinite or ``None``. A value
             at a bound means "this or beyond".
         levels: The possible values of an ordinal marker (by default, those seen in training) or a
-            binary one (by default, 0 and 1).
+            binary one (by default, 0 and 1). Words, such as ``["normal", "mild", "severe"]``, go
+            from lowest to highest. They are kept in ``labels``, and numbered from 0.
         modality: The instrument or domain it belongs to. Markers without one form one group.
         unit: Shown on axes, such as ``"g/dL"``.
+        labels: The words for the levels, if they were given as words.
     """
 
     name: str
@@ -38,9 +48,10 @@ class Marker:
     kind: Kind = "continuous"
     scale: Scale = "auto"
     bounds: Sequence[float] | None = None
-    levels: Sequence[float] | None = None
+    levels: Sequence[Any] | None = None
     modality: str | None = None
     unit: str | None = None
+    labels: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -57,8 +68,16 @@ class Marker:
             object.__setattr__(self, "levels", (0, 1))
         if self.bounds is not None:
             object.__setattr__(self, "bounds", self._checked_bounds(self.bounds))
+        if isinstance(self.levels, list | tuple) and any(map(_is_word, self.levels)):
+            object.__setattr__(self, "labels", self.levels)
+            object.__setattr__(self, "levels", range(len(self.levels)))
         if self.levels is not None:
             object.__setattr__(self, "levels", self._checked_levels(self.levels))
+        if self.labels is not None:
+            words = tuple(" ".join(str(word).split()) for word in self.labels)
+            if len({word.casefold() for word in words if word}) != len(self.levels or ()):
+                raise self._refusal(f"levels must be different words, not {list(self.labels)!r}")
+            object.__setattr__(self, "labels", words)
 
     @property
     def sign(self) -> int:
@@ -75,6 +94,10 @@ class Marker:
         """The lowest and highest value that its kind, ``levels`` and ``bounds`` allow."""
         known = self.levels or self.bounds or (-math.inf, math.inf)
         return max(known[0], 0.0) if self.kind == "count" else known[0], known[-1]
+
+    def named(self, level: float) -> float | str:
+        """Return a level's word, if it has one, and otherwise the level."""
+        return self.labels[int(level)] if self.labels else level
 
     def _refusal(self, reason: str) -> DataError:
         return DataError(f"Marker {self.name!r}: {reason}.")
@@ -94,7 +117,9 @@ class Marker:
     def _checked_levels(self, levels: Sequence[float]) -> tuple[float, ...]:
         if not self.ranked:
             raise self._refusal("only ordinal markers have levels; add kind='ordinal'")
-        refusal = self._refusal(f"levels must be two or more different numbers, not {levels!r}")
+        refusal = self._refusal(
+            f"levels must be two or more different numbers or words, not {levels!r}"
+        )
         try:
             values = tuple(sorted(float(level) for level in levels))
         except (TypeError, ValueError):

@@ -249,7 +249,7 @@ class Fit(Estimates, Forecasting):
         return self._scorer.predictives(request)
 
     def probability_ever_worse(
-        self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float
+        self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float | str
     ) -> pd.DataFrame:
         """Return subject, age and the probability of having crossed the threshold by that age.
 
@@ -258,12 +258,12 @@ class Fit(Estimates, Forecasting):
         Measurements in ``history`` inform it, but do not count as crossings. With a hazard, each
         value is for a subject who lasts until that age, so it can fall with age.
         """
-        index = self._threshold_marker(marker, threshold)
+        index, limit = self._threshold(marker, threshold)
         request = Request(self.encoding, history, at)
         chances = np.empty(len(at))
         for rows, raw in self._scorer.predictives(request, whole=True):
             forecasts = self._corrected(raw, request, rows)
-            chances[rows] = forecasts.probability_ever_worse(index, threshold, request.owner[rows])
+            chances[rows] = forecasts.probability_ever_worse(index, limit, request.owner[rows])
         return crossed(at).assign(probability=chances)
 
     def simulate(self, design: Cohort, *, seed: int) -> Cohort:

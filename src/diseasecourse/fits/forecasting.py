@@ -63,14 +63,14 @@ class Forecasting(ABC):
         return table.assign(value=values.ravel())
 
     def probability_worse(
-        self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float
+        self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float | str
     ) -> pd.DataFrame:
         """Return subject, age and the probability of a measurement worse than the threshold.
 
-        For MMSE and 24, that is a score of 23 or less.
+        For MMSE and 24, that is a score of 23 or less. A level's word also does.
         """
-        index = self._threshold_marker(marker, threshold)
-        values = self._by_row(history, at, lambda f: f.probability_worse(index, threshold))
+        index, limit = self._threshold(marker, threshold)
+        values = self._by_row(history, at, lambda f: f.probability_worse(index, limit))
         return crossed(at).assign(probability=values)
 
     def level_probabilities(self, history: Cohort, at: pd.DataFrame) -> pd.DataFrame:
@@ -79,7 +79,7 @@ class Forecasting(ABC):
         n_levels = max(len(scale.levels or [0]) for scale in scales)
         values = self._by_row_and_marker(history, at, lambda f: f.level_probabilities, (n_levels,))
         cells = [
-            (scale.marker.name, level, column, rank)
+            (scale.marker.name, scale.marker.named(level), column, rank)
             for column, scale in enumerate(scales)
             for level, rank in sorted(
                 (level, rank) for rank, level in enumerate(scale.levels or ())
@@ -90,10 +90,13 @@ class Forecasting(ABC):
         chosen = values[:, index["column"].to_numpy(int), index["rank"].to_numpy(int)]
         return table.assign(probability=chosen.ravel())
 
-    def _threshold_marker(self, marker: str, threshold: float) -> int:
+    def _threshold(self, marker: str, threshold: float | str) -> tuple[int, float]:
+        index = self.encoding.index(marker)
+        if threshold in (words := list(self.encoding.markers[index].marker.labels or ())):
+            return index, words.index(str(threshold))
         if not (isinstance(threshold, Real) and np.isfinite(threshold)):
             raise DataError(f"The threshold must be a finite number, not {threshold!r}.")
-        return self.encoding.index(marker)
+        return index, float(threshold)
 
     def _corrected(self, raw: Forecaster, request: Request, rows: Array) -> Forecasts:
         final = Corrected(raw, self.correction, request, rows) if self.correction else raw

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort, require_cohort, strays
+from diseasecourse.cohort.coding import spelling
 from diseasecourse.errors import DataError, nearest
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.marker_scale import MarkerScale
@@ -18,12 +19,16 @@ def check_history(encoding: Encoding, history: Cohort) -> None:
         name, unit = scale.marker.name, scale.marker.unit
         if name not in history.marker_names:
             continue
-        given = history.marker(name).unit
+        own = history.marker(name)
+        given = own.unit
         if unit and given and _spelling(unit) != _spelling(given):
             raise DataError(
                 f"The fit has {name!r} in {unit}, and this cohort has it in {given}. Convert it, "
                 "or if the two are the same, write the unit as the fit does."
             )
+        ours, theirs = (list(map(spelling, m.labels or ())) for m in (scale.marker, own))
+        if ours and theirs and ours != theirs:
+            raise DataError(f"The fit has the levels {ours} for {name!r}; declare the same here.")
         if name not in history.trusted and scale.levels is None:
             _check_range(scale, frame[name], frame["subject"])
     facts = history.covariate_values.select_dtypes("number")
