@@ -1,11 +1,15 @@
 """Data flow one way, and so do imports: even those inside functions, or for type checking."""
 
 import ast
+import sys
 from graphlib import CycleError, TopologicalSorter
+from importlib.metadata import packages_distributions, requires
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import diseasecourse as dc
 
@@ -45,6 +49,21 @@ def test_no_folder_imports_one_that_imports_it(graph):
         "fits",
         "models",
     ]
+
+
+def test_every_library_that_is_imported_is_declared():
+    declared = {canonicalize_name(Requirement(line).name) for line in requires("diseasecourse")}
+    imported = set()
+    for path in Path(dc.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.split(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.split(".")[0])
+    providers = packages_distributions()
+    outside = imported - sys.stdlib_module_names - {"diseasecourse"}
+    assert "numpy" in outside
+    assert not [m for m in outside if not declared & set(map(canonicalize_name, providers[m]))]
 
 
 def test_the_engine_knows_no_model(graph):

@@ -20,7 +20,7 @@ __version__ = version("diseasecourse")
 # Imported on first use, so that reading data and `--help` do not wait for TensorFlow.
 _HOMES = {
     "read_adni": "data.adni",
-    "read_cohort": "data.spreadsheet",
+    "read_cohort": "data.tables",
     "read_ppmi": "data.ppmi",
     "SigmoidModel": "models.sigmoid",
     "ExtendedSigmoidModel": "models.extended",

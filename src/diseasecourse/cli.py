@@ -88,23 +88,37 @@ def book(
     typer.echo(f"The book is at {front_page}")
 
 
+_HINTS = "Where the table leaves it open"
+
+
+def _hint(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel=_HINTS)
+
+
 @app.command()
 def init(
-    data: Annotated[Path, typer.Argument(help="A table with a row a visit.")],
+    data: Annotated[Path, typer.Argument(help="A table of visits, of results or of patients.")],
     out: Annotated[Path, typer.Option(help="The new study file.", metavar="FILE")] = Path(
         "study.yml"
     ),
-    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet.", metavar="NAME")] = None,
-    encoding: Annotated[
-        str | None, typer.Option(help="That of a text file, if not UTF-8.", metavar="NAME")
+    subject: Annotated[str | None, _hint("The column of identifiers.", "COLUMN")] = None,
+    time: Annotated[str | None, _hint("The column that says when a visit was.", "COLUMN")] = None,
+    sheet: Annotated[str | None, _hint("A sheet, or an R file's data frame.", "NAME")] = None,
+    encoding: Annotated[str | None, _hint("That of the text, if not UTF-8.", "NAME")] = None,
+    decimal: Annotated[str | None, _hint("The decimal mark.", "MARK")] = None,
+    day_first: Annotated[
+        bool | None,
+        typer.Option("--day-first/--month-first", help="In 03/04/2020.", rich_help_panel=_HINTS),
     ] = None,
+    missing: Annotated[list[str] | None, _hint("A missing value. Repeatable.", "CODE")] = None,
 ) -> None:
-    """Draft a study file from a table of visits."""
-    from diseasecourse.report.draft import write_draft
+    """Draft a study file from a table."""
+    from diseasecourse.report.drafting import write_draft
 
-    options = {key: value for key, value in [("sheet", sheet), ("encoding", encoding)] if value}
+    given = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "day_first": day_first}
+    options = {key: v for key, v in (given | {"missing": missing}).items() if v is not None}
     with errors_reported():
-        _print_utf8(write_draft(data, out, **options))
+        _print_utf8(write_draft(data, out, subject, time, **options))
     typer.echo(f"The draft is at {out}", err=True)
 
 

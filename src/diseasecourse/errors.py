@@ -1,7 +1,7 @@
 """What the package raises and warns, and the checks on ordinary arguments."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
 from os import PathLike
@@ -11,6 +11,14 @@ import numpy as np
 
 class DataError(ValueError):
     """Input that cannot be used. The message names the culprit and the remedy."""
+
+
+class AbsentColumns(DataError):
+    """A table lacks the wanted columns in ``names``. Those in ``spare`` were not asked for."""
+
+    def __init__(self, message: str, names: Sequence[str] = (), spare: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names, self.spare = names, [name for name in spare if name]
 
 
 class BuildError(RuntimeError):

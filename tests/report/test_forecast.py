@@ -78,3 +78,28 @@ def test_a_refusal_says_where_an_option_goes(fit, table, tmp_path):
     table[:2].assign(note="é").to_csv(tmp_path / "new.csv", index=False, encoding="cp1252")
     with pytest.raises(dc.DataError, match=r"option encoding.*--study"):
         forecast_file(tmp_path / "fit.npz", tmp_path / "new.csv", [1], print)
+
+
+def test_words_for_levels_outlast_saving_and_name_the_results(table, tmp_path):
+    words = ["steady", "slow", "frozen"]
+    frame = table.assign(grade=table["grade"].map(dict(enumerate(words))))
+
+    def cohort(levels):
+        markers = [dc.Marker("grade", "up", kind="ordinal", levels=levels)]
+        return dc.Cohort.from_frame(frame, subject="ID", age="age", markers=markers)
+
+    dc.MEFF().draw(cohort(words), seed=0).save(tmp_path / "fit.npz")
+    fit, at = dc.load(tmp_path / "fit.npz"), pd.DataFrame({"subject": ["S00"], "age": [85.0]})
+    history = read(fit, frame[:4], tmp_path)
+    assert history.to_long()["value"].tolist() == table["grade"][:4].tolist()
+    chances = fit.level_probabilities(history, at).set_index("level")["probability"]
+    worse = fit.probability_worse(history, at, "grade", "slow")["probability"]
+    assert chances.index.tolist() == words and worse[0] == pytest.approx(chances["frozen"])
+    with pytest.raises(dc.DataError, match="declare the same"):
+        fit.forecast(cohort(words[::-1]), at)
+
+
+def test_new_patients_may_have_a_row_a_result(fit, table, tmp_path):
+    rows = table[:2].melt(["ID", "age", "smoker"], ["score"], "test", "value")
+    history = read(fit, rows, tmp_path, result_name="test", result_value="value")
+    assert history.to_long()["value"].tolist() == table["score"][:2].tolist()

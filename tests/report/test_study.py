@@ -20,7 +20,8 @@ def load(tmp_path, text, encoding="utf-8"):
 def test_the_file_takes_every_argument_of_the_reader_and_the_page_lists_them():
     arguments = set(inspect.signature(dc.read_cohort).parameters) - {"path"}
     assert set(StudyFile.model_fields) == arguments | {"data", "models", "folds", "seed"}
-    assert set(MarkerEntry.model_fields) == {field.name for field in fields(dc.Marker)} - {"name"}
+    declared = {field.name for field in fields(dc.Marker)} - {"name", "labels"}  # from levels
+    assert set(MarkerEntry.model_fields) == declared
     page = (Path(__file__).parents[2] / "book/your_own_cohort.md").read_text("utf-8")
     first_cells = "".join(re.findall(r"(?m)^\|([^|]*)\|", page))
     assert not [
@@ -75,6 +76,9 @@ def test_anchors_blanks_lone_names_and_open_bounds(tmp_path, encoding):
         (f"{HEAD}markers:\n\ta: {{worsens: up}}", "Line 5 is not valid YAML"),
         (f"{HEAD}{MARKERS}source: !!python/name:os.getcwd ''", "Line 6 is not valid YAML"),
         (f"{HEAD}{MARKERS}folds: 1", "folds should be greater than or equal to 2"),
+        (f"{HEAD}{MARKERS}seed: !!bool maybe", "seed should be a valid integer, not 'maybe'"),
+        (f"{HEAD}{MARKERS}seed: !!timestamp soon", "seed should be a valid integer"),
+        (f"{HEAD}{MARKERS}causes: [1, 2]", "as in {2: death}"),
         (HEAD, "'markers' is required"),
         (f"{HEAD}markers: {{}}", "a line for each marker"),
         (f"{HEAD}markers:\na: {{worsens: up}}", "Indent 'a'"),
@@ -86,7 +90,7 @@ def test_anchors_blanks_lone_names_and_open_bounds(tmp_path, encoding):
         (f"{HEAD}{MARKERS}covariates: score", "'score' is used twice"),
         ("ID,age\n1,70\n", "not a study file"),
         ("", "not a study file"),
-        pytest.param("[" * 2_000, "not a study file", id="nested"),
+        pytest.param("[" * 2_000, "not plain YAML", id="nested"),
         pytest.param("#" * 1_000_001, "past the limit", id="long"),
     ],
 )

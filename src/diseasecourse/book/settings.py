@@ -70,5 +70,5 @@ def check_profile(profile: str) -> None:
 
 def read_study(study: str, download: str | Path, restrict: Mapping[str, Any]) -> Cohort:
     """Return a download of ``"adni"`` or ``"ppmi"``, read by that study's reader."""
-    cohort: Cohort = getattr(dc, f"read_{study}")(Path(download).expanduser(), **restrict)
+    cohort: Cohort = getattr(dc, f"read_{study}")(download, **restrict)
     return cohort

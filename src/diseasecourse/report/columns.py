@@ -7,7 +7,11 @@ _PERSON = "subject|subj|patient|pat|pt|participant|person|record|study"
 _ENTRY = r"base ?line|base|bl|entry|enrol\w*|inclusion|init\w*|start|screening|first visit"
 _NOT_A_VISIT = "birth|death|updat|modif|creat|valid"
 _ROLES = {  # the likeliest spelling first
-    "subject": [rf"({_PERSON}) ?(id|no|number|code)|subject|id|rid|usubjid", "patient|participant"],
+    "subject": [
+        "usubjid",
+        rf"({_PERSON}) ?(id|no|number|code)|subject|id|rid",
+        "patient|participant|num",
+    ],
     "age": [r"age( in)?( ?(years|yrs|y))?|age ?(at ?)?visit|visit ?age"],
     "baseline_age": [rf"(?=(.* )?age\b)(.* )?({_ENTRY})( .*)?"],
     "any_age": [r"(.* )?age( .*)?"],
@@ -19,9 +23,32 @@ _ROLES = {  # the likeliest spelling first
         rf"(?!.*({_NOT_A_VISIT})).*date.*",
     ],
     "not_a_visit": [rf".*({_NOT_A_VISIT}).*"],
-    "elapsed": [r"(.* )?(days?|weeks?|months?|years?)( .*)?", "time|t"],
+    "elapsed": [r"(.* )?(days?|weeks?|months?|years?)( .*)?", "time|t|ady|.. ?dy"],
+    "days": [r".*day.*|ady|.. ?dy"],
+    "weeks": [r".*(week|wks).*"],
+    "months": [r".*month.*|(.* )?mos?"],
+    "years": [r".*(year|yrs).*"],
     "under_a_year": [r"(.* )?(days?|weeks?|months?|mos?)( .*)?"],
-    "counter": [r"(visit|wave|session|row|index|rownames)( ?(id|no|num|number|code))?"],
+    "bookkeeping": [
+        r"(a?visit|wave|session|row|index|obs|seq|form|page|sample|scan|batch|plate|rater|site)"
+        r"( ?(id|n|no|num|number|code))?|row ?names?|x( ?1)?|unnamed.*|.* id|t?(start|stop)"
+        r"|redcap .*|.* (complete|timestamp|checkbox)|studyid|domain|..seq|base|p?chg"
+    ],
+    "form": ["redcap repeat instrument"],
+    "result_name": [
+        "paramcd|..testcd",
+        r"(test|param|parameter|marker|biomarker|analyte|measure|variable)( ?(name|code))?",
+    ],
+    "result_value": ["aval|..stresn", "avalc|..stresc", "..orres|(test ?)?(value|result)"],
+    "event": [r"(vital ?)?status|event|death|died|dead|deceased|failure|outcome"],
+    "alive": [r"alive.*|living|censor.*|no( event)?|none|lost.*|withdr.*|ongoing|completed?"],
+    "end": [
+        r"(.* )?(end|exit|death|last|event|censor\w*|follow ?up|fu|surv\w*)( .*)?"
+        r"|fu ?(time|yrs|years|days|months)|time"
+    ],
+    "treatment": [r"(on )?(treat(ed|ment)?|drug)( ?(arm|group))?|trt(01)?[pa]?|arm"],
+    "untreated": [r".*(placebo|control|sham).*|untreated|none|no|off|(usual|standard) care"],
+    "count": [r"(n|num|number|no of) .*|.* (count|n)|(.* )?(falls|relapses|seizures|lesions)"],
     "demographic": [r"sex|gender|male|female|(years (of )?)?educ.*|apoe.*"],
 }
 
@@ -38,5 +65,7 @@ def columns_for(role: str, columns: Iterable[str]) -> list[str]:
 
 def _spellings(name: str) -> list[str]:
     """Return a name as lower-case words, with and without the break in BaselineAge or ApoE."""
+    name = re.sub(r"^\.\.\.\d+$", "unnamed", name)  # as R's readr calls such a column
+    name = re.sub(r"___\w+$", " checkbox", name)  # REDCap's, which is 0 even if never asked
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return [" ".join(re.findall(r"[^\W_]+", text.casefold())) for text in (name, parted)]

@@ -9,10 +9,10 @@ import pandas as pd
 
 import diseasecourse as dc
 from diseasecourse.cohort import Cohort
-from diseasecourse.data.spreadsheet import read_cohort, read_table
-from diseasecourse.data.spreadsheet.grid import AbsentColumns
-from diseasecourse.data.spreadsheet.table import WORKBOOKS
-from diseasecourse.errors import DataError, about, check_share, nearest
+from diseasecourse.cohort.validation import names
+from diseasecourse.data.tables import read_cohort, read_table
+from diseasecourse.data.tables.files import R_FILES, WORKBOOKS
+from diseasecourse.errors import AbsentColumns, DataError, about, check_share, nearest
 from diseasecourse.report.columns import columns_for
 from diseasecourse.report.files import saved_reading
 from diseasecourse.report.study import StudyFile
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from diseasecourse.fits.fit import Fit
 
 MAX_YEARS = 100
-_AGE = ("age", "baseline_age", "elapsed", "elapsed_unit", "birth_date", "visit_date")
+_AGE = ("age", "baseline_age", "elapsed", "elapsed_unit", "birth_date", "visit_date", "numbered")
+_RESULTS = ("result_name", "result_value")
 _FORMAT = ("sheet", "decimal", "day_first", "missing", "encoding")
 
 
@@ -102,8 +103,9 @@ def read_patients(
     from diseasecourse.fits.history import check_history  # loads TensorFlow
 
     options = {key: reading[key] for key in _FORMAT if key in reading}
-    if data.suffix.lower() not in WORKBOOKS:  # though the study's own table may be in one
+    if data.suffix.lower() not in WORKBOOKS + R_FILES:  # though the study's own table may be in one
         options["sheet"] = None
+    options |= {key: reading[key] for key in _RESULTS if reading.get(key)}
     roles = {key: reading[key] for key in ("subject", *_AGE) if reading.get(key)}
     categorical = [name for name in fit.covariates if name in fit.encoding.categories]
     # A fit bounds an ordinal marker by the levels it saw, and a new patient may lie beyond them.
@@ -113,7 +115,8 @@ def read_patients(
     def read() -> Cohort:
         fixed = [name for name in fit.covariates if name in reading.get("covariates", ())]
         baseline = reading.get("baseline_covariates", ())
-        used = [*(marker.name for marker in markers), *fit.covariates, *roles.values()]
+        used = [*(marker.name for marker in markers), *fit.covariates]
+        used += [name for role in roles.values() for name in names(role)]
         return read_cohort(
             data,
             markers=markers,
@@ -126,7 +129,7 @@ def read_patients(
         )
 
     def columns() -> list[str]:
-        return list(read_table(data, **options).frame)
+        return list(read_table(data, **{k: v for k, v in options.items() if k in _FORMAT}).frame)
 
     if "subject" not in roles:
         roles["subject"] = _only("subject", columns(), data)

@@ -3,20 +3,18 @@
 import re
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.cohort.marker import Kind, Scale
 from diseasecourse.cohort.validation import check_names
-from diseasecourse.data.spreadsheet import read_cohort
-from diseasecourse.data.spreadsheet.ages import AgeColumns
+from diseasecourse.data.tables import read_cohort
+from diseasecourse.data.tables.ages import AgeColumns
 from diseasecourse.errors import DataError, about, suggest
-
-MAX_BYTES = 1_000_000
-_TAG = "tag:yaml.org,2002:"
+from diseasecourse.paths import expanded
+from diseasecourse.text_yaml import read_yaml
 
 
 def _as_list(value: Any) -> Any:
@@ -42,7 +40,7 @@ class MarkerEntry(BaseModel):
     kind: Kind = "continuous"
     scale: Scale = "auto"
     bounds: list[Bound] | None = None
-    levels: list[float] | None = None
+    levels: list[float | str] | None = None
     modality: str | None = None
     unit: str | None = None
 
@@ -60,7 +58,10 @@ class StudyFile(BaseModel):
     elapsed: str | None = None
     elapsed_unit: Literal["days", "weeks", "months", "years"] | None = None
     birth_date: str | None = None
-    visit_date: str | None = None
+    visit_date: str | list[str] | dict[str, Names] | None = None
+    numbered: str | None = None
+    result_name: str | None = None
+    result_value: str | None = None
     covariates: Names = []
     baseline_covariates: Names = []
     categorical: Names = []
@@ -68,6 +69,9 @@ class StudyFile(BaseModel):
     end_elapsed: str | None = None
     end_date: str | None = None
     event: str | None = None
+    causes: dict[str, str] | None = None
+    treatment: str | None = None
+    treated: str | None = None
     subject_annotations: Names = []
     visit_annotations: Names = []
     sheet: str | None = None
@@ -102,7 +106,7 @@ class StudyFile(BaseModel):
                 study.declared_markers(), sorted({*study.covariates, *study.baseline_covariates})
             )
             AgeColumns(**study.model_dump(include={field.name for field in fields(AgeColumns)}))
-        return study.model_copy(update={"data": str(path.parent / Path(study.data).expanduser())})
+        return study.model_copy(update={"data": str(path.parent / expanded(study.data))})
 
     def declared_markers(self) -> list[Marker]:
         """Return the markers, in the file's order."""
@@ -117,44 +121,13 @@ class StudyFile(BaseModel):
         return read_cohort(self.data, markers=self.declared_markers(), **self.reading())
 
 
-class _TextLoader(yaml.SafeLoader):
-    """Leaves all but null as text, so that columns called no, on, 007 or 1e3 keep their names."""
-
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-        None: [(f"{_TAG}merge", re.compile("^<<$")), (f"{_TAG}null", re.compile("^(null|~|)$"))]
-    }
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """Return a mapping as written, refusing a repeated key, of which YAML keeps the last."""
-        node, seen = super().compose_mapping_node(anchor), set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    line = key.start_mark.line + 1
-                    raise DataError(f"Line {line} gives {key.value!r} again; keep one.")
-                seen.add(key.value)
-                key.tag = key.tag.replace("null", "str")
-        return node
-
-
 def _parsed(path: Path) -> dict[str, Any]:
-    advice = "`diseasecourse init` drafts one from a table"
-    if path.stat().st_size > MAX_BYTES:
-        raise DataError(f"It is past the limit of 1 MB for a study file; {advice}.")
-    try:
-        content = yaml.load(path.read_bytes(), _TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise DataError(
-            f"Line {line} is not valid YAML ({error.problem}). Indent with spaces, and put single "
-            "quotes round a name or path that holds punctuation."
-        ) from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        if isinstance(error, DataError):
-            raise
-        raise DataError(f"It is not a study file in UTF-8 text; {advice}.") from None
+    content = read_yaml(path)
     if not isinstance(content, dict):
-        raise DataError(f"It is not a study file, which has lines like 'subject: ID'; {advice}.")
+        raise DataError(
+            "It is not a study file, which has lines like 'subject: ID'; `diseasecourse init` "
+            "drafts one from a table."
+        )
     return {key: value for key, value in content.items() if value is not None}
 
 
@@ -179,6 +152,8 @@ def _explained(fault: Any) -> str:
         return f"{where}The key {key!r} is required; add it."
     if key == "markers":
         return "markers needs a line for each marker, as in 'MMSE: {worsens: down}'."
+    if key == "causes":
+        return "causes names each code that is an event, in braces, as in {2: death}."
     if kind == "list_type":
         return f"{where}{key} should be a list in square brackets, with commas between its items."
     given = f", not {fault['input']!r}" if isinstance(fault["input"], str) else ""

@@ -97,11 +97,13 @@ def test_missing_value_codes(read, code):
 
 
 def test_impossible_and_unreadable_values_are_counted(read, counted):
-    cohort = read(SHORT + "1,bl,2010-01-01,70,CN,31,-2,0,0\n1,m06,2010-07-01,70,Other,ND,6,0,0.5\n")
+    cohort = read(
+        SHORT + "1,bl,2010-01-01,70,CN,31,-2,0,0\n1,m06,2010-07-01,70,Other,high,6,0,0.5\n"
+    )
     assert cohort.to_frame()["MMSE"].isna().all()
     assert cohort.to_frame()["ADAS11"].tolist() == pytest.approx([np.nan, 6], nan_ok=True)
     assert counted(cohort, "MMSE outside 0 to 30") == counted(cohort, "ADAS11 outside") == 1
-    assert counted(cohort, "unrecognised MMSE 'ND'") == counted(cohort, "DX 'Other'") == 1
+    assert counted(cohort, "unrecognised MMSE 'high'") == counted(cohort, "DX 'Other'") == 1
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """ADNI's separate tables, on invented rows."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -291,3 +293,51 @@ def test_raw_tables_win_over_adnimerge_only_if_complete(read, counted):
 def test_required_tables(read, absent):
     with pytest.raises(dc.DataError, match=f"Looked for .*{absent}.csv.* Found "):
         read(**{absent: None})
+
+
+EARLIER = """\
+RID,VISCODE,VISCODE2,VISDATE,MMSCORE,update_stamp
+1,v01,sc,2010-02-10,30,2010-04-01
+1,v11,m12,2011-03-15,29,2011-04-01
+"""
+
+
+@pytest.mark.parametrize(
+    "returns", ["4_init,m168,2024-03-15", "4_init,,2024-03-15", "4_sc,,2024-03-15"]
+)
+def test_adni4s_codes_count_from_a_participants_return(read, returns):
+    later = f"1,{returns},22,2024-04-01\n1,4_m12,,2025-03-15,17,2025-04-01\n"
+    cohort = read(MMSE=EARLIER + later + "1,4_m24,,2026-03-15,12,2026-04-01\n")
+    assert column(cohort, "MMSE") == [30, 29, 22, 17, 12]
+    assert column(cohort, "age") == pytest.approx([70, 71, 84, 85, 86], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("row", "why"), [("y1,m12,2025-03-15", "dated years from"), ("4_m12,,", "no usable date")]
+)
+def test_no_row_replaces_one_whose_date_disagrees(read, counted, row, why):
+    cohort = read(MMSE=EARLIER + f"1,{row},17,2025-04-01\n")
+    assert (column(cohort, "MMSE"), counted(cohort, why)) == ([30, 29], 1)
+
+
+@pytest.mark.parametrize("table", ["PTDEMOG", "MMSE"])
+def test_withdrawn_participants_are_excluded_whichever_table_shows_them(read, counted, table):
+    ptids = ["381_S_0001", "381_S_10999", "382_S_10998"]
+    tables = {}
+    for name, text in TABLES.items():
+        header, row = text.splitlines()
+        marks = ptids if name == table else [""] * 3
+        rows = (f"{mark},{n}{row[1:]}\n" for n, mark in enumerate(marks, 1))
+        tables[name] = f"PTID,{header}\n" + "".join(rows)
+    cohort = read(**tables)
+    assert cohort.subject_ids.tolist() == [1, 3]
+    assert counted(cohort, "withdrew", "subjects") == 1
+
+
+def test_tables_in_r_files():
+    cohort = dc.read_adni(Path(__file__).parents[1] / "tables/written_by_r/invented_adni")
+    assert cohort.to_frame().to_numpy().tolist() == [
+        [1, 25567 / 365.25, 27, 0],
+        [1, 25932 / 365.25, 25, 0],
+    ]
+    assert cohort.visits.loc[0, ["diagnosis", "phase"]].tolist() == ["MCI", "ADNI2"]

@@ -36,6 +36,13 @@ def test_only_whole_names_match(typed):
     assert score(typed(REQUIRED | others | {"MMSE": mmse(27)})) == 27
 
 
+def test_a_prefix_hides_no_table_but_a_selection_gives_way(typed, counted):
+    folder = typed(REQUIRED | {"My_group_MMSE_16Feb2026": mmse(1)})
+    assert (score(folder), counted(dc.read_adni(folder), "has a prefix")) == (1, 1)
+    assert score(typed({"MMSE_20Nov2023": mmse(2), "MMSE_20Nov2023.rda": "unread"})) == 2
+    assert score(typed({"All_Subjects_MMSE_02Jan2025": mmse(3)})) == 3
+
+
 def test_the_latest_download_wins_and_is_reported(typed, counted):
     rivals = {"MMSE_20Nov2023": mmse(1), "MMSE_02Jan2025": mmse(27), "MMSE": mmse(2)}
     cohort = dc.read_adni(typed(REQUIRED | rivals))
@@ -106,9 +113,11 @@ def test_a_mistaken_override_is_never_ignored(typed, options, message):
         score(typed(REQUIRED | {"MMSE": mmse(27)}), **options)
 
 
-@pytest.mark.parametrize("overrides", ["files: [", "file: {MMSE: x.csv}", "just words"])
+@pytest.mark.parametrize(
+    "overrides", ["files: [", "file: {MMSE: x.csv}", "just words", "files: !!bool maybe"]
+)
 def test_a_broken_overrides_file(typed, overrides):
-    with pytest.raises(dc.DataError, match=r"diseasecourse\.yml|'files'"):
+    with pytest.raises(dc.DataError, match=r"diseasecourse\.yml|'files'|files to hold"):
         score(typed(REQUIRED | {"MMSE": mmse(27), "diseasecourse.yml": overrides}))
 
 

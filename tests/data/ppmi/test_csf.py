@@ -92,3 +92,10 @@ def test_the_direction_of_tau_is_a_choice(read):
         assert [cohort.marker(n).worsens for n in ("log_ptau", "log_abeta")] == [tau, "down"]
     with pytest.raises(dc.DataError, match="'up' or 'down'"):
         read(tables, tau_worsens="higher")
+
+
+def test_a_stray_byte_or_an_odd_number_in_another_tests_row_is_harmless(read, tmp_path, seen):
+    rows = [f"1,BL,pTau,14.125,125,{USUAL}", '1,BL,Other,"1,500",9,2018-01-05,µg/mL,Plasma']
+    text = HEADER + "\n".join(rows) + "\n"
+    (tmp_path / "Current_Biospecimen_Analysis_Results.csv").write_bytes(text.encode("cp1252"))
+    assert seen(read(), "log_ptau") == {"BL": pytest.approx(log(14.125))}

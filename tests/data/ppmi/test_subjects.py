@@ -57,7 +57,7 @@ def test_cohorts(read, columns, cells, group):
 
 @pytest.fixture
 def six():
-    states = ["1,enrolled", "2,WITHDREW", "4,Complete", "1,Screen failed", "1,Moved", "9,Enrolled"]
+    states = ["1,enrolled", "2,WITHDREW", "4,Complete", "1,Screen failed", "1,Moved", "8,Enrolled"]
     return {
         name: header + "".join(f"{n},{cells or state}\n" for n, state in enumerate(states, 1))
         for name, header, cells in [
@@ -71,7 +71,7 @@ def six():
 def test_enrolment_in_any_case_and_new_values_reported(read, six, counted):
     cohort = read(six)
     assert cohort.subject_ids.tolist() == [1, 2, 3]
-    for words in ("never enrolled", "ENROLL_STATUS 'Moved'", "COHORT '9'"):
+    for words in ("never enrolled", "ENROLL_STATUS 'Moved'", "COHORT '8'"):
         assert counted(cohort, words) == 1
     assert read(six, codes={"enrolment": {"Moved": "enrolled"}}).subject_ids.tolist() == [
         1,
@@ -79,6 +79,23 @@ def test_enrolment_in_any_case_and_new_values_reported(read, six, counted):
         3,
         5,
     ]
+
+
+def test_baseline_statuses_and_the_early_imaging_cohort_are_kept(read, six):
+    states = ["1,Baseline", "4,Baseline Withdraw", "9,Enrolled", "4,Screen Scheduled", "1,Declined"]
+    rows = "".join(f"{n},{state}\n" for n, state in enumerate(states, 1))
+    cohort = read(six | {"Participant_Status": "PATNO,COHORT,ENROLL_STATUS\n" + rows})
+    assert cohort.subjects["group"].to_dict() == {1: "PD", 2: "Prodromal", 3: "PD"}
+    assert "unrecognised" not in repr(cohort.account)
+
+
+@pytest.mark.parametrize(
+    "dose", [r'"\"as needed\", at night"', '"1" tab"', '"said "one", or two"', '"1 tab', r'"C:\"']
+)
+def test_a_stray_quotation_mark_in_an_unused_cell_is_harmless(read, dose):
+    log = f'"PATNO","DOSE","STARTDT"\n"1",{dose},"03/2012"\n"1","2 tabs","03/2013"\n'
+    cohort = read({"LEDD_Concomitant_Medication_Log": log})
+    assert cohort.subjects.loc[1, "years_to_medication"] == pytest.approx(366 / 365.25)
 
 
 def test_restricting_to_cohorts(read, six):

@@ -10,7 +10,11 @@ from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.data.adni.courses import courses
 from diseasecourse.data.adni.merged import read_merged
 from diseasecourse.data.adni.raw import marker_tables, one_freesurfer_version, read_raw
-from diseasecourse.data.adni.rows import forget_wrong_dates
+from diseasecourse.data.adni.rows import (
+    forget_restarted_codes,
+    forget_wrong_dates,
+    without_withdrawn,
+)
 from diseasecourse.data.downloads.finding import Download, existing
 from diseasecourse.data.downloads.layout import Codes, Columns, Files, Layout
 from diseasecourse.data.downloads.visits import (
@@ -47,7 +51,7 @@ def read_adni(
     columns: Columns | None = None,
     codes: Codes | None = None,
 ) -> Cohort:
-    """Return the cohort in ADNIMERGE, TADPOLE, or a folder of ADNI's raw tables.
+    """Return the cohort in ADNIMERGE, TADPOLE, or a folder of raw tables as CSV or R files.
 
     The markers are MMSE, ADAS11, CDRSB, and the hippocampus and ventricles as fractions of
     intracranial volume (ICV). The covariates are ``apoe4``, ``education``, ``male``, and the two
@@ -81,6 +85,7 @@ def read_adni(
 
     subjects, rows = read_merged(download) if _use_merged(download) else read_raw(download)
     ledger.note("subjects", "read", "rows", len(subjects))
+    subjects, rows = without_withdrawn(subjects, rows, download)
     for option, value, column in ("phases", phases, "phase"), ("cutoff", cutoff, "date"):
         if value is not None and len(rows) and rows[column].isna().all():
             raise DataError(f"{path} gives no {column} for its visits, so leave out {option}.")
@@ -134,7 +139,8 @@ def _use_merged(download: Download) -> bool:
 
 def _visits(rows: pd.DataFrame, cutoff: pd.Timestamp | None, download: Download) -> pd.DataFrame:
     """Return a row a visit. Baseline beats screening, then passed scans, then later updates."""
-    rows = up_to(forget_wrong_dates(rows, download), cutoff, download.ledger)
+    rows = forget_wrong_dates(forget_restarted_codes(rows), download)
+    rows = up_to(rows, cutoff, download.ledger)
     rows = rows.assign(order=pd.factorize(rows["table"])[0], doubt=rows.get("doubt", 0.0))
     rows = align(rows.sort_values(["screening", "order", "doubt", "recency"]), download)
     rows = one_freesurfer_version(rows, download)

@@ -30,6 +30,7 @@ def visit_rows(table: Table) -> pd.DataFrame:
             "subject": table.subjects,
             "visit_code": month[kept].map(labels).astype(object),
             "month": month[kept],
+            "restarts": code[kept].str.startswith("4_", na=False).astype(float),
             "screening": (named == "screening")[kept],
             "date": table.dates("VISDATE", "EXAMDATE"),
             "phase": table.coded("PHASE", "phase"),
@@ -62,11 +63,42 @@ def education_and_sex(table: Table) -> dict[str, pd.Series]:
     return facts
 
 
+def without_withdrawn(
+    subjects: pd.DataFrame, rows: pd.DataFrame, download: Download
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the subjects and rows, less those of anyone whom a table shows to be withdrawn."""
+    pattern, why = download.layout.rules["withdrawn"], "subjects whom ADNI withdrew"
+    found = [
+        table.subjects[table.text("PTID").astype(str).str.fullmatch(pattern, case=False)]
+        for table in download.tables
+    ]
+    gone, drop = set().union(*found), download.ledger.drop
+    subjects = drop(subjects, subjects.index.to_series().isin(gone), why, "subjects")
+    return subjects, drop(rows, rows["subject"].isin(gone), f"rows of {why}")
+
+
+def forget_restarted_codes(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows without ADNI4's own codes, where a participant began in an earlier phase.
+
+    For them ``4_m12`` counts from their return, and not from baseline.
+    """
+    own, ages = rows["restarts"] == 1, rows["age"]
+    began = ages.where(own & (rows["month"] == 0)).groupby(rows["subject"]).transform("min")
+    returned = ages.groupby(rows["subject"]).transform("min") < began - 1
+    lost = own & (returned | (began.isna() & (rows["month"] > 0)))
+    return rows.assign(
+        visit_code=rows["visit_code"].mask(lost),
+        month=rows["month"].mask(lost),
+        screening=rows["screening"].mask(lost, False),
+    )
+
+
 def forget_wrong_dates(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
     """Return the rows without dates that the subject's other visits rule out.
 
     Each coded row implies an age at baseline. One that is years from the subject's usual answer is
-    wrong, and so is a follow-up visit dated before baseline.
+    wrong, and so is a follow-up visit dated before baseline. It may be the code that is wrong, so
+    such a row is excluded if its table has a sound row for that visit.
     """
     subject = rows["subject"]
     implied = rows["age"] - rows["month"] / 12
@@ -78,6 +110,11 @@ def forget_wrong_dates(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
     wrong = (implied - usual).abs() > download.layout.rules["misdated_years"]
     baseline = rows["age"].where((rows["month"] == 0) & ~wrong).groupby(subject).transform("min")
     wrong |= (rows["month"] > 0) & (rows["age"] < baseline)
+    visit = ["table", "subject", "visit_code"]
+    sound = rows.assign(sound=rows["age"].notna() & ~wrong).groupby(visit, dropna=False)["sound"]
+    rival = wrong & sound.transform("any")
+    rows = download.ledger.drop(rows, rival, "rows dated years from another with their visit code")
+    wrong = wrong[~rival]
     what = "dates that contradict the subject's other visits, made missing"
     download.ledger.note_rows(rows, wrong, "substituted", what)
     return rows.assign(age=rows["age"].mask(wrong), date=rows["date"].mask(wrong))

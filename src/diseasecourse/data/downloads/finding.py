@@ -5,13 +5,16 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from diseasecourse.data.downloads.layout import OVERRIDES_FILE, Layout, plain
 from diseasecourse.data.downloads.ledger import Ledger
 from diseasecourse.data.downloads.table import Table
+from diseasecourse.data.tables.files import R_FILES
 from diseasecourse.errors import DataError
+from diseasecourse.paths import expanded
 
 _NAME = re.compile(
     r"(?P<stem>.+?)"
@@ -22,16 +25,29 @@ _NAME = re.compile(
 )
 
 
-def _parse(path: Path) -> tuple[str, pd.Timestamp, pd.Timestamp]:
-    """Return a file's plain stem, download date and version date. No date counts as oldest."""
+class _Name(NamedTuple):
+    """A file's name. Of two that hold one table, the greater is the better."""
+
+    whole: bool  # whether it has no prefix that may mean a selection of the subjects
+    preference: int
+    downloaded: pd.Timestamp
+    version: pd.Timestamp
+    text: bool
+
+
+def _parse(path: Path, stems: Sequence[str], everyone: str | None) -> _Name | None:
+    """Return a file's name if it has one of the stems. No date counts as oldest."""
     match = _NAME.fullmatch(path.stem)
-    parts = match.groupdict("") if match else {"stem": "", "downloaded": "", "version": ""}
-    downloaded, version = (
-        pd.to_datetime(parts[key].replace("_", "/"), errors="coerce")
-        for key in ("downloaded", "version")
-    )
-    oldest = pd.Timestamp.min
-    return plain(parts["stem"]), max(oldest, downloaded), max(oldest, version)
+    if not match or path.suffix.lower() not in (".csv", *R_FILES):
+        return None
+    parts = re.split(r"[_ -]", match["stem"])
+    for start in range(len(parts) if everyone else 1):
+        if (stem := plain("".join(parts[start:]))) in stems:
+            dates = [(match[key] or "").replace("_", "/") for key in ("downloaded", "version")]
+            late, later = (max(pd.Timestamp.min, pd.to_datetime(d, "coerce")) for d in dates)
+            whole = plain("".join(parts[:start])) in ("", plain(everyone))
+            return _Name(whole, -stems.index(stem), late, later, path.suffix.lower() == ".csv")
+    return None
 
 
 class Download:
@@ -43,7 +59,7 @@ class Download:
         for parent, subfolders, names in os.walk(folder):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__")))
             self.paths += [Path(parent, name) for name in sorted(names) if name[0] not in ".~"]
-        self._named = {path: _parse(path) for path in self.paths if path.suffix.lower() == ".csv"}
+        self.tables: list[Table] = []  # those read so far
 
     def has(self, table: str) -> bool:
         """Return whether some file holds the table."""
@@ -54,7 +70,8 @@ class Download:
     def read(self, table: str) -> Table:
         """Return a table, which must be there."""
         self.require([table])
-        return Table(table, self._choose(table), self.layout, self.ledger)
+        self.tables.append(Table(table, self._choose(table), self.layout, self.ledger))
+        return self.tables[-1]
 
     def read_optional(self, table: str, cost: str) -> Table | None:
         """Return a table, or else note what its absence costs."""
@@ -79,29 +96,30 @@ class Download:
             f"files={{{tables[0]!r}: ...}} or in {OVERRIDES_FILE}."
         )
 
-    def _matches(self, table: str) -> list[Path]:
-        """Return the table's files: best name first, then latest download."""
+    def _matches(self, table: str) -> dict[Path, _Name]:
         stems = [plain(stem) for stem in self.layout.tables[table]["files"]]
-        matches = [path for path, name in self._named.items() if name[0] in stems]
-        matches.sort(key=lambda path: self._named[path][1:], reverse=True)
-        return sorted(matches, key=lambda path: stems.index(self._named[path][0]))
+        everyone = self.layout.rules.get("everyone")
+        return {path: name for path in self.paths if (name := _parse(path, stems, everyone))}
 
     def _choose(self, table: str) -> Path:
         if table in self.layout.chosen_files:
-            path = self.folder / Path(str(self.layout.chosen_files[table])).expanduser()
+            path = self.folder / expanded(str(self.layout.chosen_files[table]))
             if not path.is_file():
                 raise DataError(f"The file named for {table}, {path}, does not exist.")
             return path
-        best, *others = self._matches(table)
+        names = self._matches(table)
+        best, *others = sorted(names, key=names.__getitem__, reverse=True)
+        if not names[best].whole:
+            self.ledger.note(table, "notice", "read from a file whose name has a prefix")
         for other in others:
-            if self._named[other] == self._named[best] and not filecmp.cmp(best, other, False):
+            if names[other] == names[best] and not filecmp.cmp(best, other, False):
                 raise DataError(
                     f"{best} and {other} both hold the {table} table, and they differ. Remove one, "
                     f"or choose with files={{{table!r}: ...}}."
                 )
         if others:
-            stem, downloaded, _ = self._named[best]
-            name = next(s for s in self.layout.tables[table]["files"] if plain(s) == stem)
+            _, preference, downloaded, *_ = names[best]
+            name = self.layout.tables[table]["files"][-preference]
             when = f" of {downloaded:%d %b %Y}" if downloaded > pd.Timestamp.min else ""
             what = f"competing files left unread in favour of {name}{when}"
             self.ledger.note(table, "notice", what, len(others))
@@ -110,7 +128,7 @@ class Download:
 
 def existing(path: str | Path, study: str) -> Path:
     """Return the path of a download, refusing one that is not there."""
-    resolved = Path(path).expanduser()
+    resolved = expanded(path)
     if not str(path).strip() or not resolved.exists():
         raise DataError(f"There is no file or folder {str(path)!r}; give the {study} download.")
     return resolved.absolute()

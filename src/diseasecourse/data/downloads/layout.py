@@ -11,7 +11,8 @@ from typing import Any, Self
 
 import yaml
 
-from diseasecourse.errors import DataError, suggest
+from diseasecourse.errors import DataError, about, suggest
+from diseasecourse.text_yaml import read_yaml
 
 OVERRIDES_FILE = "diseasecourse.yml"
 
@@ -111,10 +112,8 @@ class Layout:
         path = folder / OVERRIDES_FILE
         if not path.is_file():
             return
-        try:
-            given = yaml.safe_load(path.read_bytes())
-        except yaml.YAMLError as error:
-            raise DataError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        with about(path):
+            given = read_yaml(path)
         keys = ["files", "columns", "codes"]
         self.override(**{_member(k, keys, "override"): v for k, v in _items(given, str(path))})
 

@@ -2,7 +2,7 @@
 # None of it has been checked against a real download.
 #
 # Names and codes are matched without regard to case or punctuation, so Years_bl finds Years.bl.
-#   files    a table's names, best first, without ".csv" or dates
+#   files    a table's names, best first, without an ending or dates
 #   columns  what is read from it, by today's names; `shared` ones are read from every table
 #   aliases  other names for a column, tried in order after today's
 #   codes    each meaning, and how it may be spelt
@@ -10,7 +10,7 @@
 ADNI:
   subject: RID
   missing: [-1, -4]
-  shared: [VISCODE2, VISCODE, VISDATE, EXAMDATE, PHASE, update_stamp]
+  shared: [PTID, VISCODE2, VISCODE, VISDATE, EXAMDATE, PHASE, update_stamp]
   aliases:
     PHASE: [COLPROT]
     TOTSCORE: [TOTAL11]
@@ -82,6 +82,8 @@ ADNI:
       complete: []
       partial: []
   rules:
+    everyone: All_Subjects  # a name may have a prefix; any other than this may mean a selection
+    withdrawn: 381_S_10\d{3}  # the PTIDs that ADNI removed over the quality of their data
     freesurfer_versions: [UCSFFSX7, UCSFFSX6, UCSFFSX51, UCSFFSX]  # newest first
     regions:
       hippocampus: {parts: [ST29SV, ST88SV], quality: [HIPPOQC, LHIPQC, RHIPQC]}
@@ -205,7 +207,8 @@ PPMI:
       columns: [PDMEDYN]
   codes:
     group:
-      PD: [1, "Parkinson's Disease"]
+      PD: [1, "Parkinson's Disease", 9, Early Imaging,  # PPMI's guide allows pooling these
+           Early Imaging (original study participants only)]
       HC: [2, Healthy Control, Control]
       SWEDD: [3]
       Prodromal: [4, PRODROMA]
@@ -214,8 +217,8 @@ PPMI:
       GRPD: [REGPD]
       GRUN: [REGUN]
     enrolment:
-      enrolled: [Withdrew, Withdraw Deceased, Complete]
-      never enrolled: [Screen failed, Screened, Declined, Excluded, Pending]
+      enrolled: [Withdrew, Withdraw Deceased, Complete, Baseline, Baseline Withdraw]
+      never enrolled: [Screen failed, Screen scheduled, Screened, Declined, Excluded, Pending]
     sex:
       male: [1, M]
       female: [0, F]

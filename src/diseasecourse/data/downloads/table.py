@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,43 +12,53 @@ import pandas as pd
 from diseasecourse.data.dates import DateReadings
 from diseasecourse.data.downloads.layout import OVERRIDES_FILE, Layout, plain
 from diseasecourse.data.downloads.ledger import Ledger
-from diseasecourse.data.downloads.text import read_columns, read_header
-from diseasecourse.errors import DataError, suggest
+from diseasecourse.data.tables import words
+from diseasecourse.data.tables.column import Column
+from diseasecourse.data.tables.files import read_columns
+from diseasecourse.data.tables.numbers import Numerals, file_marks, limits
+from diseasecourse.data.tables.request import Request
+from diseasecourse.errors import AbsentColumns, DataError, about, suggest
 
-_BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
 _PUBLISHABLE = re.compile(r"\d{1,3}|[A-Za-z][A-Za-z ]{0,23}\d?")  # a code: no date or identifier
+_REMEDY = "use the file as downloaded, not one saved again by a spreadsheet"
+
+_Parse = Callable[[Column, pd.Series], pd.Series]  # of a column, and its texts that are not blank
 
 
 class Table:
     """The rows of one table that name a subject. Columns go by today's names.
 
-    An absent column reads as all missing; call :meth:`require` for one that must be there.
+    An absent column reads as all missing; call :meth:`require` for one that must be there. Unlike
+    a user's own table, a download cannot be corrected, so a few bad cells are counted and let go.
     """
 
     def __init__(self, name: str, path: Path, layout: Layout, ledger: Ledger) -> None:
         self.name, self.path, self.layout, self.ledger = name, path, layout, ledger
-        self.spec = layout.tables[name]
-        self._header = read_header(path, layout.spellings(name, layout.subject))
-        self._positions = self._locate()
-        self.require(layout.subject)
-        for table, column in layout.chosen_columns:
-            if table == name:
-                self.require(column)
-        self._cells = read_columns(path, self._header, self._positions)
-        ledger.note(name, "read", "rows", len(self._cells))
-        self.drop((self._cells == "").all(axis=1), "empty rows")
-        ids = self._convert(layout.subject, self._whole_numbers, "not a whole number", quote=False)
-        self._cells = self._cells.assign(_subject=ids)
-        self.drop(ids.isna(), f"rows with no {layout.subject}")
-
-    @property
-    def subjects(self) -> pd.Series:
-        """Each row's subject."""
-        return self._cells["_subject"].astype("int64")
+        self.spec, key, names = layout.tables[name], layout.subject, layout.columns(name)
+        spellings = {column: layout.spellings(name, column) for column in names}
+        request = Request([key], key, names[1:], spellings, errors="replace")
+        try:
+            with about(path):
+                found, self._header, self._decimal = read_columns(path, request)
+        except AbsentColumns as absent:
+            found, self._header = [], absent.spare
+            if "\0" in "".join(absent.spare):
+                raise DataError(f"{path} is not UTF-8 text; {_REMEDY}.") from None
+        self._columns = {column.name: column for column in found}
+        for column in [key, *(column for table, column in layout.chosen_columns if table == name)]:
+            self.require(column)
+        self._marks = set() if self._decimal else file_marks(map(Numerals.of, found), ())
+        empty = pd.Series(np.all([column.among({""})[column.codes] for column in found], axis=0))
+        self.subjects = pd.Series(np.nan, empty.index)  # each row's, for the rows that remain
+        ledger.note(name, "read", "rows", len(empty))
+        self.drop(empty, "empty rows")
+        ids = self._convert(key, self._whole_numbers, "not a whole number", quote=False)
+        self.drop(ids.isna(), f"rows with no {key}")
+        self.subjects = ids.dropna().astype("int64")
 
     def has(self, *columns: str) -> bool:
         """Return whether all these columns are there."""
-        return all(column in self._positions for column in columns)
+        return all(column in self._columns for column in columns)
 
     def require(self, *alternatives: str) -> None:
         """Refuse the table unless it has one of these columns."""
@@ -58,7 +67,7 @@ class Table:
         tried = [s for column in alternatives for s in self.layout.spellings(self.name, column)]
         raise DataError(
             f"{self.path} has no column {' or '.join(tried)}. "
-            f"{suggest(tried[0], self._header.names)} If it was renamed, pass columns="
+            f"{suggest(tried[0], self._header)} If it was renamed, pass columns="
             f"{{{self.name!r}: {{{alternatives[0]!r}: ...}}}} or say so in {OVERRIDES_FILE}."
         )
 
@@ -70,7 +79,8 @@ class Table:
 
     def drop(self, unwanted: pd.Series, why: str) -> None:
         """Exclude rows."""
-        self._cells = self.ledger.drop(self._cells, unwanted[self._cells.index], why, self.name)
+        unwanted = unwanted[self.subjects.index]
+        self.subjects = self.ledger.drop(self.subjects, unwanted, why, self.name)
 
     def by_subject(self, **facts: pd.Series) -> pd.DataFrame:
         """Return each subject's first value of each fact, and exclude their later rows."""
@@ -84,12 +94,16 @@ class Table:
 
     def text(self, column: str) -> pd.Series:
         """Return a column's text, with NaN for blanks and missing-value codes."""
-        return self._convert(column, lambda text: text).astype(object)
+        return self._convert(column, lambda _, text: text).astype(object)
 
     def numbers(self, column: str, low: float = -math.inf, high: float = math.inf) -> pd.Series:
         """Return a column's numbers. Those outside the range become missing, and are counted."""
-        values = self._convert(column, lambda t: self.as_numbers(t, column), "not a number")
+        values = self._convert(column, self._numbers, "not a number")
         return self.within(values.astype(float), column, low, high)
+
+    def limits(self, column: str) -> pd.Series:
+        """Return a column's numbers, with a cell such as "<200" as its limit."""
+        return self._convert(column, lambda cells, text: self._numbers(limits(cells), text))
 
     def total(self, columns: Iterable[str], high: float = math.inf) -> pd.Series:
         """Return the sum of columns that are each from 0 to ``high``, if none is missing."""
@@ -106,17 +120,16 @@ class Table:
 
     def dates(self, *columns: str) -> pd.Series:
         """Return each row's date from the first of these columns that gives one."""
-        dates = pd.Series(pd.NaT, index=self._cells.index, dtype="datetime64[ns]")
+        dates = pd.Series(pd.NaT, index=self.subjects.index, dtype="datetime64[ns]")
         for column in filter(self.has, columns):
-            read = partial(self._as_dates, column=column)
-            given = self._convert(column, read, "not a date with a four-digit year", quote=False)
+            given = self._convert(column, _dates, "not a date with a four-digit year", quote=False)
             dates = dates.where(dates.notna(), pd.to_datetime(given))
         return dates
 
     def recency(self, column: str) -> pd.Series:
         """Return numbers that sort the most recently updated rows first."""
         stamps = self._convert(
-            column, lambda text: pd.to_datetime(text, errors="coerce", format="mixed", utc=True)
+            column, lambda _, text: pd.to_datetime(text, errors="coerce", format="mixed", utc=True)
         )
         return pd.to_datetime(stamps, utc=True).rank(ascending=False, na_option="bottom")
 
@@ -127,7 +140,7 @@ class Table:
         def meaning(code: str) -> Any:
             return meanings.get(plain(code), meanings.get(plain(code.lower().split(" to ")[-1])))
 
-        def decode(text: pd.Series) -> pd.Series:
+        def decode(_: Column, text: pd.Series) -> pd.Series:
             return pd.Series([meaning(code) for code in text], index=text.index, dtype=object)
 
         complaint = None if others_expected else f"not a known {codebook} code"
@@ -137,62 +150,31 @@ class Table:
         """Return 1 for men and 0 for women."""
         return self.coded(column, codebook).map({"male": 1.0, "female": 0.0})
 
-    def as_numbers(self, text: pd.Series, column: str) -> pd.Series:
-        """Return text as finite numbers, refusing digits grouped in a way that could mislead."""
-        if self._header.delimiter == ";":
-            text = text.str.replace(r"^(-?\d*),(\d+)$", r"\1.\2", regex=True)
-        values = pd.to_numeric(text, errors="coerce").astype(float)
-        grouped = text[values.isna()].str.fullmatch(r"-?\d+(?:[,.'’\s]\d+)+")
-        if grouped.any():
-            raise DataError(
-                f"Column {column} of {self.path} has numbers such as {text[grouped.idxmax()]!r}, "
-                "which can be read in two ways. Use the file as downloaded, or save it with "
-                "decimal points and no thousands separators."
-            )
-        return values.where(np.isfinite(values))
+    def _numbers(self, column: Column, text: pd.Series) -> pd.Series:
+        values = pd.Series(Numerals.of(column).values(None, self._marks, self._decimal, _REMEDY))
+        return values.where(np.isfinite(values))[text.index]
 
-    def _as_dates(self, text: pd.Series, column: str) -> pd.Series:
-        readings = DateReadings.of(text)
-        if len(readings.orders) != 1 and readings.differ.any():
-            raise DataError(
-                f"Column {column} of {self.path} has dates such as "
-                f"{text[readings.differ].iloc[0]!r}, and nothing settles whether the day or the "
-                "month comes first. Use the file as downloaded, or write YYYY-MM-DD."
-            )
-        return readings.dates(readings.orders)
-
-    def _whole_numbers(self, text: pd.Series) -> pd.Series:
-        values = self.as_numbers(text, self.layout.subject)
-        values = values.where((values % 1 == 0) & values.between(0, 2**53))
-        mangled = text[values.isna() & text.str.fullmatch(r"[-+.\dEe]*\d")]
-        if not mangled.empty:
-            raise DataError(
-                f"{self.path} has {self.layout.subject} {mangled.iloc[0]!r}, which is not a whole "
-                "number. Correct it, or use the file as downloaded."
-            )
+    def _whole_numbers(self, column: Column, text: pd.Series) -> pd.Series:
+        values = self._numbers(column, text)
+        mangled = values.notna() & ~((values % 1 == 0) & values.between(0, 2**53))
+        column.refuse(_marked(column, mangled), f"that is not a whole number; {_REMEDY}")
         return values
 
     def _convert(
-        self,
-        column: str,
-        parse: Callable[[pd.Series], pd.Series],
-        complaint: str | None = None,
-        quote: bool = True,
+        self, column: str, parse: _Parse, complaint: str | None = None, quote: bool = True
     ) -> pd.Series:
         """Parse each distinct cell once. Given a complaint, count the cells that fail."""
         if not self.has(column):
-            return pd.Series(np.nan, index=self._cells.index)
-        cells = self._cells[column].cat
-        codes = cells.codes.to_numpy()
-        distinct = pd.Series(cells.categories, dtype=object).str.normalize("NFKC")
-        distinct = distinct.str.replace("−", "-")
-        counts = pd.Series(np.bincount(codes, minlength=len(distinct)))
-        absent = [f"{code}{tail}" for code in self.layout.missing for tail in ("", ".0", ",0")]
-        given = distinct[(counts > 0) & ~distinct.str.lower().isin([*_BLANK, *absent])]
-        values = parse(given)
+            return pd.Series(np.nan, index=self.subjects.index)
+        cells = self._columns[column].keep(self.subjects.index.to_numpy())
+        counts = pd.Series(np.bincount(cells.codes))
+        codes = [f"{code}{tail}" for code in self.layout.missing for tail in ("", ".0", ",0")]
+        blank = cells.among(words.MISSING | words.NOT_A_NUMBER | set(codes))
+        given = pd.Series(cells.texts.to_pylist(), dtype=object)[~blank]
+        with about(self.path):
+            values = parse(cells, given)
         if complaint:
-            coded_absent = counts[distinct.isin(absent)].sum()
-            self.ledger.note(self.name, "substituted", "missing-value codes", coded_absent)
+            self.substituted("missing-value codes", counts[blank & ~cells.among({""})])
             failed = given[values.isna()]
             total = counts[given.index].sum()
             self._refuse_if_typical(column, failed.repeat(counts[failed.index]), total, complaint)
@@ -200,27 +182,25 @@ class Table:
                 shown = quote and rank < 10 and _PUBLISHABLE.fullmatch(failed[at])
                 what = f"{column} {failed[at]!r}" if shown else column
                 self.ledger.note(self.name, "unrecognised", f"{what} is {complaint}", counts[at])
-        return values.reindex(codes).set_axis(self._cells.index)
+        return values.reindex(cells.codes).set_axis(self.subjects.index)
 
     def _refuse_if_typical(self, column: str, bad: pd.Series, total: int, complaint: str) -> None:
         """A few bad cells are slips. A column of them has changed its codes, units or format."""
         if len(bad) == total >= 3 or (len(bad) >= 5 and 2 * len(bad) > total):
             raise DataError(
                 f"In {self.path}, {len(bad):,} of {total:,} values of {column} are {complaint}, "
-                f"such as {bad.iloc[0]!r}. Use the file as downloaded, not one saved again by a "
-                "spreadsheet; if the study changed the column, override columns or codes."
+                f"such as {bad.iloc[0]!r}; {_REMEDY}. If the study changed the column, override "
+                "columns or codes."
             )
 
-    def _locate(self) -> dict[str, int]:
-        by_name: dict[str, list[int]] = {}
-        for position, name in enumerate(self._header.names):
-            by_name.setdefault(plain(name), []).append(position)
-        positions = {}
-        for column in self.layout.columns(self.name):
-            spellings = map(plain, self.layout.spellings(self.name, column))
-            found = next((by_name[name] for name in spellings if name in by_name), [])
-            if len(found) > 1:
-                raise DataError(f"{self.path} has two columns named {column}; remove one.")
-            if found:
-                positions[column] = found[0]
-        return positions
+
+def _dates(column: Column, text: pd.Series) -> pd.Series:
+    readings = DateReadings.of(text)
+    if len(readings.orders) != 1:
+        complaint = f"nothing settles whether the day or the month comes first; {_REMEDY}"
+        column.refuse(_marked(column, readings.differ), complaint)
+    return readings.dates(readings.orders)
+
+
+def _marked(column: Column, marks: pd.Series) -> np.ndarray:
+    return np.isin(range(len(column.texts)), marks.index[marks])

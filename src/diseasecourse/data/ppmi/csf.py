@@ -23,7 +23,7 @@ def spinal_fluid(table: Table, tau_worsens: Literal["up", "down"]) -> Measured:
     _keep_one_assay(table, analyte)
 
     text = table.text("TESTVALUE").dropna().astype(str).reindex(table.subjects.index, fill_value="")
-    value = table.as_numbers(text.str.lstrip("<>=≤≥ "), "TESTVALUE")
+    value = table.limits("TESTVALUE")
     table.drop(~(value > 0), "results that are not a positive number")
     rows = visit_rows(table)
     rows = rows.loc[table.recency("RUNDATE")[rows.index].sort_values(kind="stable").index]

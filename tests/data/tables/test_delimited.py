@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 import diseasecourse as dc
-from diseasecourse.data.spreadsheet import grid, read_table
+from diseasecourse.data.tables import grid, read_table
 
 CLEAN = "ID,age,y,site\n007,70.5,1200.25,Zürich\n007,71,3,Zürich\n7,60,4,Oslo\n"
 ROWS = [["007", 70.5, 1200.25, "Zürich"], ["007", 71, 3, "Zürich"], ["7", 60, 4, "Oslo"]]
@@ -21,6 +23,11 @@ SAME = {
     "separator line": "sep=;\n" + SEMICOLONS,
     "titles": 'Visits, by ID, age, and more\n"Two\nlines"\nExported:,2020\n\n' + CLEAN,
     "spaces": CLEAN.replace(",", " , ").replace("Oslo", '"Oslo"'),
+    "spaces alone": CLEAN.replace(",", " "),
+    "an unclosed quotation mark": CLEAN.replace("3,Z", '3,"Z'),
+    "ditto marks": f"{HEADER},note\n" + BODY.replace("\n", ',"\n'),
+    "R's row names": '"ID" "age" "y" "site"\n'
+    + "".join(f'"{n}" {row}\n' for n, row in enumerate(BODY.replace(",", " ").splitlines(), 1)),
     "letter case": f"id,AGE,Y,Site\n{BODY}",
     "decomposed accents": CLEAN.replace("ü", "u\u0308", 1),
     "category in two cases": CLEAN.replace("3,Zürich", "3,zürich"),
@@ -57,7 +64,10 @@ def test_a_file_as_people_save_it_gives_the_clean_cohort(read, name):
         ("ID,age,y,z\n1,70,1,\n1,71,5,2,\n", "Row 3 has 5 cells"),
         (CLEAN + "8,6", "Row 5 has 2 cells"),
         (CLEAN + "8", "Row 5 has 1 cells"),
-        (CLEAN.replace("3,Z", '3,"Z'), "Row 3.*quotation mark"),
+        (CLEAN + '8,60,"4', "Row 5.*quotation mark"),
+        (CLEAN + '8,"60, 4",Oslo\n', "Row 5 has 3 cells"),
+        ("ID,age,y\n1,70,5,3\n2,60,5,4\n", "Row 2 has 4 cells"),
+        ("ID,age,y\n1,11,70,\n2,12,60,\n3,13,65,\n", "R's row names"),
         ("Title\n\n" + CLEAN.replace(",3,", ",~3,"), "'y' has '~3' in row 5"),
         (CLEAN.replace(",3,", ",inf,"), "'inf' in row 3.*finite"),
         (CLEAN.replace(",3,", ",1e999,"), "finite"),
@@ -79,18 +89,39 @@ def test_another_encoding_has_to_be_named(read, save, encoding):
     assert read(path, covariates="site", encoding=encoding).to_frame().to_numpy().tolist() == ROWS
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("ID\tage\ty", "{n}\t{id}\t{age}\t{y}"),
+        ("ID\tage\ty\tnote", "{n}\t{id}\t{age}\t{y}\t"),
+        ("n,ID,age,y", "{n},{id},{age},{y},"),
+        ("ID,age,y", "{id},{age},{y},"),
+    ],
+)
+def test_row_names_are_told_from_a_separator_that_trails(read, header, row):
+    cells = [(subject, 70.5 + visit, 2 * visit) for subject in (1, 2, 3) for visit in (0, 1)]
+    rows = (row.format(n=n, id=i, age=a, y=y) for n, (i, a, y) in enumerate(cells, 1))
+    cohort = read("\n".join([header, *rows, ""]))
+    assert cohort.to_frame().astype(float).to_numpy().tolist() == [list(cell) for cell in cells]
+
+
 def test_what_is_not_a_table_is_refused(read, save, tmp_path):
     for path, message in [
         (tmp_path, "folder"),
         (tmp_path / "absent.csv", "no such file"),
-        (save("x", "visits.sav"), "save the table as CSV"),
+        (save("x", "visits.json"), "save the table as CSV"),
+        (save(CLEAN, "visits.sav"), "cannot be read as a .sav file"),
+        (save(CLEAN, "visits.dta"), "cannot be read as a .dta file"),
+        (save(CLEAN, "visits.rds"), "cannot be read as an R file"),
+        ("~$visits.xlsx", "lock on an open workbook; give visits.xlsx"),
+        ("~nobody_at_all/visits.csv", "no such file"),
         (save("x", "visits.csv.gz"), "unpack"),
         (save(CLEAN, "visits.xlsx"), "cannot be read as a workbook"),
         (save(CLEAN, "visits.parquet"), "cannot be read as Parquet"),
         ([1, 2], "from_frame"),
     ]:
         with pytest.raises(dc.DataError, match=message):
-            read(path)
+            read(Path(path) if isinstance(path, str) else path)
 
 
 def test_limits_are_checked_before_the_rest_is_read(read, save, monkeypatch):

@@ -4,10 +4,9 @@ import re
 
 import numpy as np
 
-from diseasecourse.data.spreadsheet.column import Column
-from diseasecourse.data.spreadsheet.delimited import NOTE
-from diseasecourse.data.spreadsheet.numbers import NUMBER
-from diseasecourse.data.spreadsheet.words import MISSING
+from diseasecourse.data.tables.column import Column
+from diseasecourse.data.tables.numbers import NUMBER
+from diseasecourse.data.tables.words import MISSING, NOTE
 
 _SUMMARY = (
     r"(?:(?:grand|sub) ?)?(?:totals?|sum|mean|average|median|sd|std ?dev|count|min|max|overall"

@@ -1,14 +1,16 @@
 """The ways in which a table can say how old a subject was."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import pandas as pd
 
 from diseasecourse.cohort import validation
 from diseasecourse.data.dates import DAYS_A_YEAR, YEAR
-from diseasecourse.data.spreadsheet.cleaning import Kind
+from diseasecourse.data.tables.cleaning import Kind
 from diseasecourse.errors import DataError
 
+VisitDates = str | Sequence[str] | Mapping[str, Sequence[str]]
 PER_YEAR = {"days": DAYS_A_YEAR, "weeks": DAYS_A_YEAR / 7, "months": 12, "years": 1}
 _WAYS = (
     {"age"},
@@ -40,14 +42,14 @@ class AgeColumns:
     elapsed: str | None
     elapsed_unit: str | None
     birth_date: str | None
-    visit_date: str | None
+    visit_date: VisitDates | None
     end: str | None
     end_elapsed: str | None
     end_date: str | None
     event: str | None
 
     def __post_init__(self) -> None:
-        given = {field.name for field in fields(self) if getattr(self, field.name) is not None}
+        given = {field.name for field in fields(self) if getattr(self, field.name)}
         ends = given & {"end", "end_elapsed", "end_date"}
         if given - ends - {"elapsed_unit", "event"} not in _WAYS:
             raise DataError(
@@ -76,8 +78,33 @@ class AgeColumns:
     @property
     def columns(self) -> dict[str, Kind]:
         """The columns to read, and the kind of each."""
-        names = {role: getattr(self, role) for role in _KINDS}
-        return {name: _KINDS[role] for role, name in names.items() if name is not None}
+        return {n: kind for r, kind in _KINDS.items() for n in validation.names(getattr(self, r))}
+
+    @property
+    def timing(self) -> list[str]:
+        """The columns that say when a visit was."""
+        return validation.names(self.age or self.elapsed or self.visit_date)
+
+    def by_date(self, frame: pd.DataFrame, subject: str, markers: Sequence[str]) -> pd.DataFrame:
+        """Return the rows with their date in the first of the columns. Each form may have one."""
+        if len(self.timing) == 1:
+            return frame
+        first, forms = self.timing[0], self.visit_date
+        if isinstance(forms, Mapping):
+            own = {date: validation.names(names) for date, names in forms.items()}
+            for name in markers:
+                if sum(name in names for names in own.values()) != 1:
+                    raise DataError(f"List the marker {name!r} under exactly one visit_date.")
+            parts = [frame.drop(columns=list(set(markers) - set(own[date]))) for date in own]
+            dated = [part.assign(**{first: frame[d]}) for part, d in zip(parts, own, strict=True)]
+            return pd.concat(dated, ignore_index=True)
+        earliest, latest = frame[self.timing].min(axis=1), frame[self.timing].max(axis=1)
+        complaint = (
+            "the row has another date too; say which markers each is for, as in visit_date: "
+            f"{{{first}: [{markers[0]}], {self.timing[1]}: [...]}}"
+        )
+        validation.refuse_first(latest > earliest, frame[first].dt.date, frame[subject], complaint)
+        return frame.assign(**{first: earliest})
 
     def ages(self, frame: pd.DataFrame, subjects: pd.Series) -> tuple[pd.Series, pd.Series | None]:
         """Return each row's age at the visit, and at the end of follow-up if that is given."""
@@ -85,7 +112,7 @@ class AgeColumns:
         if self.age is not None:
             return frame[self.age], end
 
-        time, start = frame[self.elapsed or self.visit_date], pd.Series(0.0, frame.index)
+        time, start = frame[self.timing[0]], pd.Series(0.0, frame.index)
         if self.has_ages:  # such a fact is often written on only one of a subject's rows
             column = frame[self.baseline_age or self.birth_date]
             start = subjects.map(validation.one_per_subject(column, subjects, "give one a subject"))

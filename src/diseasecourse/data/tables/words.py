@@ -5,14 +5,15 @@ import re
 import numpy as np
 import pandas as pd
 
-from diseasecourse.data.spreadsheet.column import Column
+from diseasecourse.data.tables.column import Column
 
 ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 MISSING = ERRORS | {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", r"\n", ".", "?"}
 MISSING |= {"missing"}
 # These can be categories: "none" of a treatment, or "-" for a negative test.
-NOT_A_NUMBER = {"none", "-", "--", "---", "–", "—", "nd", "n.d.", "not done", "unknown", "unk"}
-NOT_A_NUMBER |= {"not available", "not applicable", "nk", "..", "-nan"}
+UNANSWERED = {"nd", "n.d.", "not done", "unknown", "unk", "not available", "not applicable", "nk"}
+NOT_A_NUMBER = UNANSWERED | {"none", "-", "--", "---", "–", "—", "..", "-nan"}
+NOTE = r"(?:#|\*|```|\S+: |\S+ \S+ \S).*"  # a remark, and not an identifier
 
 
 def identifiers(column: Column) -> np.ndarray:

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from diseasecourse.data.dates import DateReadings
-from diseasecourse.data.spreadsheet.column import Column
+from diseasecourse.data.tables.column import Column
 
 _YEAR = r"(?:18|19|20)\d\d"
-PARTIAL = rf"{_YEAR}|{_YEAR}-\d\d?|(?:\d\d?/|[a-z]{{3}}[ -]){_YEAR}"  # a year or a month alone
+PARTIAL = rf"{_YEAR}(?:\.0|-\d\d?)?|(?:\d\d?/|[a-z]{{3}}[ -]){_YEAR}"  # a year or a month alone
 DATE = r"(?:\d{4}[/.-]\d\d?[/.-]\d\d?|\d\d?[/. -]?(?:\d\d?|[a-z]{3,9})[/. -] ?\d{4})(?:[T ].*)?"
 
 
@@ -25,7 +25,7 @@ class Dates:
     def of(cls, column: Column, blank: np.ndarray) -> Self:
         """Return the readings of the texts that are not marked as blank."""
         texts = column.texts.to_pandas().astype(object).mask(blank, "")
-        texts = texts.str.replace(f"^({_YEAR})$", r"\1-07-01", regex=True)
+        texts = texts.str.replace(rf"^({_YEAR})(?:\.0)?$", r"\1-07-01", regex=True)
         return cls(column, blank, DateReadings.of(texts))
 
     def values(self, day_first: bool | None, elsewhere: set[bool]) -> np.ndarray:

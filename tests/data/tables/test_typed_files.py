@@ -58,8 +58,8 @@ def test_a_formula_without_a_result_is_not_a_blank(read, workbook):
 
 
 def test_a_stray_distant_cell_is_refused(read, workbook):
-    with pytest.raises(dc.DataError, match="reaches cell XFD4000"):
-        read(workbook(lambda sheet: sheet.cell(4000, 16384, "x"), data=TABLE))
+    with pytest.raises(dc.DataError, match=r"Cell limit exceeded.*stray distant"):
+        read(workbook(lambda sheet: sheet.cell(7000, 16384, "x"), data=TABLE))
 
 
 def test_dates_that_a_spreadsheet_half_converted_are_refused(read, workbook):
@@ -102,6 +102,25 @@ def test_parquets_own_types(read, tmp_path):
         ["7", 4, 1.234, "m", 0],
         ["123456789012", 4, 0.1, "f", 1],
     ]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}]
+)
+def test_parquets_repeated_text_counts_to_the_limit(read, tmp_path, monkeypatch, options):
+    path = tmp_path / "visits.parquet"
+    pd.DataFrame({"ID": ["x" * 1000] * 3000, "age": "70", "y": "1"}).to_parquet(path, **options)
+    assert read(path).n_visits == 1
+    monkeypatch.setattr("diseasecourse.limits.MAX_BYTES", 2_000_000)
+    with pytest.raises(dc.DataError, match="unpacks to at least"):
+        read(path)
+
+
+def test_a_workbooks_repeated_text_counts_to_the_limit(read, workbook, monkeypatch):
+    path = workbook(data=[TABLE[0], *[["x" * 30_000, 70, 1]] * 100])
+    monkeypatch.setattr("diseasecourse.limits.MAX_BYTES", 2_000_000)
+    with pytest.raises(dc.DataError, match="unpacks to"):
+        read(path)
 
 
 def test_an_error_cell_is_missing_and_counted(read, workbook):

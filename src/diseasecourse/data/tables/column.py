@@ -1,9 +1,11 @@
 """A column of a file as text, before anything is made of it."""
 
+import datetime
+import re
 import unicodedata
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,23 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).translate(_PLAIN).strip()
 
 
+def loose(name: str) -> str:
+    """Return a name without letter case, or what parts its words. R turns spaces into dots."""
+    return re.sub(r"[\s_]|(?<!\d)[.-]|[.-](?!\d)", "", tidy(name).casefold())
+
+
+def is_blank(cells: Sequence[Any]) -> bool:
+    """Return whether no cell holds anything."""
+    return all(isinstance(cell, str) and not cell.strip() for cell in cells)
+
+
+def as_text(cell: Any) -> str:
+    """Return a workbook's cell as text that loses nothing."""
+    if isinstance(cell, float) and cell.is_integer():  # from 1e15, digits may have been lost
+        return str(int(cell)) if abs(cell) < 1e15 else f"{cell:.16e}"
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+
+
 @dataclass(frozen=True)
 class Column:
     """A column's distinct texts, and which one each row holds. Work is done once a text."""
@@ -32,6 +51,7 @@ class Column:
     typed: np.ndarray  # [text] whether the file stored it as a number or a date, and not as text
     codes: np.ndarray  # [row] position in texts
     rows: np.ndarray  # [row] the row's number in the file
+    labels: Mapping[str, str] = field(default_factory=dict)  # what codes stand for, in order
 
     @classmethod
     def of(cls, name: str, cells: pa.Array, typed: np.ndarray | bool, rows: np.ndarray) -> Self:
@@ -45,14 +65,33 @@ class Column:
         stored[codes[np.broadcast_to(typed, codes.shape)]] = True
         return cls(name, texts, stored, codes, rows)
 
+    @classmethod
+    def stored(cls, name: str, cells: Any, labels: Any = (), declared: Any = False) -> Self:
+        """Return the column of an Arrow array, with its codes' labels and [row] missing marks."""
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        if pa.types.is_nested(kind) or pa.types.is_duration(kind):
+            raise DataError(f"Column {name!r} holds {kind}; convert it to plain numbers or text.")
+        text = cells.cast(pa.large_string())
+        if pa.types.is_floating(kind):  # or a long identifier would be written with an exponent
+            cells = cells.cast(pa.float64())
+            whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 1e15))
+            digits = pc.if_else(whole, cells, 0).cast(pa.int64()).cast(pa.large_string())
+            text = pc.if_else(whole, digits, text)
+        text = pa.chunked_array(pc.if_else(declared, pa.scalar("#N/A", text.type), text))
+        typed = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
+        column = cls.of(name, text.combine_chunks(), typed, np.arange(len(text)) + 1)
+        return replace(column, labels={as_text(k): tidy(v) for k, v in dict(labels).items()})
+
+    def said(self) -> Self:
+        """Return the column with each code that has a label as that label."""
+        texts = [self.labels.get(text, text) for text in self.texts.to_pylist()]
+        return replace(self, texts=pa.array(texts, self.texts.type))
+
     def keep(self, wanted: np.ndarray) -> Self:
         """Return the column with only the marked rows, and only their texts."""
-        if wanted.all():
-            return self
         codes, used = pd.factorize(self.codes[wanted])
-        return type(self)(
-            self.name, self.texts.take(used), self.typed[used], codes, self.rows[wanted]
-        )
+        texts, typed = self.texts.take(used), self.typed[used]
+        return replace(self, texts=texts, typed=typed, codes=codes, rows=self.rows[wanted])
 
     def matches(self, pattern: str) -> np.ndarray:
         """Return [text] whether the whole text matches the pattern, in any letter case."""

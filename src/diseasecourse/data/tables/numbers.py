@@ -1,14 +1,15 @@
 """Numbers written with a decimal point or a decimal comma, with or without thousands marks."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from diseasecourse.data.spreadsheet.column import Column, whole_match
+from diseasecourse.cohort.censoring import ABOVE, BELOW
+from diseasecourse.data.tables.column import Column, whole_match
 
 
 def _written_with(decimal: str, thousands: str) -> str:
@@ -19,6 +20,7 @@ def _written_with(decimal: str, thousands: str) -> str:
 
 _POINT, _COMMA = _written_with(".", ","), _written_with(",", ".")
 NUMBER = f"{_POINT}|{_COMMA}"
+_REMEDY = "set the option decimal to '.' or ','"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ class Numerals:
         has_mark = np.asarray(pc.match_substring(self.column.texts, mark), dtype=bool)
         return np.asarray(self.point & self.comma & has_mark)
 
-    def values(self, decimal: str | None, elsewhere: set[str], usual: str | None) -> np.ndarray:
+    def values(
+        self, decimal: str | None, elsewhere: set[str], usual: str | None, remedy: str = _REMEDY
+    ) -> np.ndarray:
         """Return [text] numbers, with NaN for other texts.
 
         A doubtful text follows the first of these to name one mark: ``decimal``, which the user
@@ -61,7 +65,6 @@ class Numerals:
         marks = {decimal} if decimal else self.marks or elsewhere
         doubtful = {mark: self.doubtful(mark) for mark in ".,"}
         settled = next(iter(marks)) if len(marks) == 1 else None
-        remedy = "set the option decimal to '.' or ','"
         for mark, texts in doubtful.items():
             if settled is None and (mark != usual or marks):
                 complaint = f"nothing settles whether {mark!r} marks decimals or thousands"
@@ -76,7 +79,7 @@ class Numerals:
             others = np.abs(values[self.readable & ~thousands])
             if others.size and 0 < others.max() < 100:
                 complaint = "it reads as thousands, in a column of small numbers; correct it, or"
-                self.column.refuse(thousands, f"{complaint} set the option decimal to {settled!r}")
+                self.column.refuse(thousands, f"{complaint} {remedy}")
         return values
 
 
@@ -84,6 +87,12 @@ def file_marks(columns: Iterable[Numerals], years: Iterable[Numerals]) -> set[st
     """Return the decimal marks that the columns show. Nobody is thousands of ``years`` old."""
     shown = {mark for column in columns for mark in column.marks}
     return shown or {mark for ages in years for mark in ".," if ages.doubtful(mark).any()}
+
+
+def limits(column: Column) -> Column:
+    """Return the column with a censored cell such as "<15" as its limit alone."""
+    texts = pc.replace_substring_regex(column.texts, f"^({BELOW}|{ABOVE})", "")
+    return replace(column, texts=texts)
 
 
 def _parse(texts: pa.Array, decimal: str, thousands: str) -> np.ndarray:

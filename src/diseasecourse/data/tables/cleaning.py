@@ -11,12 +11,15 @@ import pyarrow.compute as pc
 
 from diseasecourse.cohort.account import Account
 from diseasecourse.cohort.censoring import ABOVE, BELOW
-from diseasecourse.data.spreadsheet import dates, words
-from diseasecourse.data.spreadsheet.column import Column
-from diseasecourse.data.spreadsheet.numbers import Numerals, file_marks
+from diseasecourse.data.tables import dates, words
+from diseasecourse.data.tables.column import Column
+from diseasecourse.data.tables.numbers import Numerals, file_marks, limits
 from diseasecourse.errors import DataError
 
-Kind = Literal["subject", "age", "number", "marker", "date", "category", "covariate", "any"]
+Levels = tuple[str, ...]
+Kind = (
+    Literal["subject", "age", "number", "marker", "date", "category", "covariate", "any"] | Levels
+)
 
 _WITH_UNIT = r"[<>~]? ?-?\d[\d.,]* ?[^\d]+"
 _MANY_LEVELS = 12
@@ -41,11 +44,12 @@ class Cleaner:
         self._missing = words.MISSING | {str(code).strip().lower() for code in missing}
         self._missing_numbers = pd.to_numeric(pd.Series(missing, dtype=object), "coerce").dropna()
 
+        self.columns = [self._labelled(column) for column in columns]
         self._numerals, self._dates = {}, {}
-        for column in columns:
+        for column in self.columns:
             kind = self._kinds[column.name]
             if kind in ("age", "number", "marker", "covariate", "any"):
-                numerals = Numerals.of(_limits(column) if kind == "marker" else column)
+                numerals = Numerals.of(limits(column) if kind == "marker" else column)
                 if kind in ("age", "number", "marker") or self._holds_numbers(numerals, kind):
                     self._numerals[column.name] = numerals
                     continue
@@ -66,12 +70,31 @@ class Cleaner:
             if column.name in self._dates:
                 return self._days(column)
         blank = column.among(self._missing)
+        if isinstance(kind, tuple):
+            level = column.among([word.lower() for word in kind])
+            blank = self._no_value(column) & ~level
+            column.refuse(~level & ~blank, f"that is not among its levels ({', '.join(kind)})")
         self._count_missing(column, blank)
         if kind == "any":
             return np.where(blank, np.array(None), np.array(column.texts.to_pylist(), dtype=object))
         labels, respelt = words.categories(column, blank)
         self._count(f"{column.name} in another letter case or spacing", respelt)
         return labels
+
+    def _labelled(self, column: Column) -> Column:
+        """Return labels in place of codes that name categories, and blanks for "unknown"."""
+        kind = self._kinds[column.name]
+        if not column.labels or kind == "subject":
+            return column
+        said, absent = column.said(), column.among(self._missing)
+        absent |= said.among(self._missing)
+        unanswered = said.among(words.UNANSWERED) | absent
+        labelled = column.among([code.lower() for code in column.labels])
+        whole = (labelled | absent).all() and not unanswered.all() and kind in ("covariate", "any")
+        if whole or kind == "category" or isinstance(kind, tuple):
+            column, unanswered = said, absent
+        unanswered &= ~column.among({""})
+        return replace(column, texts=pc.if_else(unanswered, "#N/A", column.texts))
 
     def _no_value(self, column: Column) -> np.ndarray:
         return column.among(self._missing | words.NOT_A_NUMBER)
@@ -152,10 +175,3 @@ class Cleaner:
 
     def _count(self, what: str, count: int) -> None:
         self.account = self.account.add("visits", "substituted", what, count)
-
-
-def _limits(column: Column) -> Column:
-    """Return the column with a censored cell such as "<15" as its limit alone."""
-    return replace(
-        column, texts=pc.replace_substring_regex(column.texts, f"^({BELOW}|{ABOVE})", "")
-    )
