@@ -1,8 +1,10 @@
-# Needs only Python 3.11 or later and make. The first target run creates .venv from uv.lock.
+# Needs only Python and make. The first target run creates .venv from uv.lock, with PYTHON if that
+# is from 3.11 to 3.13, and otherwise with one that uv finds or fetches.
 PYTHON ?= python3
 JOBS ?= 2
 BIN := .venv/bin
 UV := .tools/bin/uv
+WITH_PYTHON := PATH="$(CURDIR)/.tools/bin:$$PATH" $(UV)
 READY := .venv/.synced
 # Otherwise glibc hands TensorFlow's buffers back to the system, and faults them in again.
 export MALLOC_TOP_PAD_ ?= 268435456
@@ -36,8 +38,9 @@ sync: $(READY)
 	$(BIN)/python -m diseasecourse.book sync $(CHAPTERS)
 
 $(READY): pyproject.toml uv.lock | $(UV)
-	$(UV) sync --frozen --inexact --compile-bytecode --system-certs \
-		$(if $(wildcard .venv),,--python .tools/bin/python)
+	@$(WITH_PYTHON) python find -qq >/dev/null || $(UV) python install -qq --no-bin --system-certs 3.13 \
+		|| { echo "Python 3.11 to 3.13 is needed, and none could be found or fetched. Install one." >&2; exit 1; }
+	$(WITH_PYTHON) sync --frozen --inexact --compile-bytecode --system-certs
 	touch $@
 
 $(UV):
