@@ -12,6 +12,13 @@ from diseasecourse.errors import ConvergenceWarning, DataError
 # TensorFlow reads these once, when it is imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# A fit compiles many small kernels. XLA's older code generator, with no unrolling and in one piece,
+# compiles them in under half the time, and they run about as fast.
+os.environ.setdefault(
+    "XLA_FLAGS",
+    "--xla_cpu_parallel_codegen_split_count=1 --xla_backend_extra_options="
+    "xla_cpu_disable_new_fusion_emitters,xla_cpu_disable_loop_unrolling",
+)
 # In a notebook without widgets, libraries that import tqdm.auto would announce the lack.
 warnings.filterwarnings("ignore", "IProgress not found")
 

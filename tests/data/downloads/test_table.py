@@ -39,6 +39,7 @@ SAVED_AGAIN = {
     "an unclosed quotation mark": CLEAN.replace(",a\n", ',"a\n'),
     "identifiers as floats": CLEAN.replace("\n7,", "\n7.0,"),
     "full-width digits": CLEAN.replace("7", "７"),
+    "full-width letters": CLEAN.replace("bl", "ｂｌ").replace("RID", "ＲＩＤ"),
     "day first": dated("04/03/2010", "25/03/2011"),
     "month first": dated("3/4/2010", "3/25/2011"),
     "dots": dated("04.03.2010", "25.03.2011"),

@@ -1,6 +1,9 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import diseasecourse as dc
 from diseasecourse.data.tables import grid, read_table
@@ -103,6 +106,17 @@ def test_row_names_are_told_from_a_separator_that_trails(read, header, row):
     rows = (row.format(n=n, id=i, age=a, y=y) for n, (i, a, y) in enumerate(cells, 1))
     cohort = read("\n".join([header, *rows, ""]))
     assert cohort.to_frame().astype(float).to_numpy().tolist() == [list(cell) for cell in cells]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.text('a ,"\\\n', max_size=12), min_size=3, max_size=3), st.integers(0, 3))
+def test_no_properly_quoted_note_moves_a_value(tmp_path_factory, notes, place):
+    frame = pd.DataFrame({"ID": ["1", "1", "2"], "age": [70.0, 71, 72], "y": [1.0, 2, 3]})
+    noted, path = frame.copy(), tmp_path_factory.getbasetemp() / "notes.csv"
+    noted.insert(place, "note", notes)
+    noted.to_csv(path, index=False)
+    found = read_table(path, {"ID": "subject", "age": "age", "y": "number"}).frame
+    assert found.to_dict("list") == frame.to_dict("list")
 
 
 def test_what_is_not_a_table_is_refused(read, save, tmp_path):

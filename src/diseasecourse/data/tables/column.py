@@ -15,9 +15,8 @@ import pyarrow.compute as pc
 from diseasecourse.errors import DataError
 
 # Look-alikes that word processors and keyboards substitute, and characters that cannot be seen.
-_PLAIN = str.maketrans(
-    "０１２３４５６７８９．−\u00a0\u202f\u2009", "0123456789.-   ", "\u200b\u200e\u200f\ufeff"
-)
+_PLAIN = str.maketrans("−\u00a0\u202f\u2009", "-   ", "\u200b\u200e\u200f\ufeff")
+_PLAIN |= {0xFEE0 + code: code for code in range(33, 127)}  # full-width letters and digits
 
 
 def tidy(text: str) -> str:

@@ -62,8 +62,9 @@ def _rows(lines: Iterator[str], separator: str, number: int) -> Iterator[Row]:
             for row in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
                 if width and (len(taken) > 1 or (len(row) != width and '"' in taken[0])):
                     suspects = taken if len(row) == width else taken[:1]
-                    if all(_split(line, separator, width, len(taken) > 1) for line in suspects):
-                        break
+                    alone = (_split(line, separator, width, len(taken) > 1) for line in suspects)
+                    if all(any(cell[:1].isdigit() for cell in cells) for cells in alone):
+                        break  # each line is a row of data, and not a note that goes on
                 yield number, row
                 number, width = number + len(taken), len(row) if len(row) > 2 else width
                 taken.clear()
