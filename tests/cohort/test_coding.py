@@ -48,7 +48,7 @@ def test_causes_name_events_and_any_other_value_is_censoring():
     assert counts == {"transplant": 1, "death": 1, "other": 0}
 
 
-@pytest.mark.parametrize("name", ["CNSR", "censored", "os_censor"])
+@pytest.mark.parametrize("name", ["CNSR", "censored", "os_censor", "OSCNSR", "isCensored"])
 def test_a_column_named_for_censoring_needs_causes(name):
     columns = {name: [0, 0, 1, 1, 1]}
     with pytest.raises(dc.DataError, match="named for censoring"):

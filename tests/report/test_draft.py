@@ -23,7 +23,10 @@ def drafted(tmp_path, frame, *options):
 
 def test_the_draft_reads_its_table_and_takes_no_outcome_for_a_covariate(tmp_path, visits):
     frame = visits.assign(
-        died=visits["ID"] > "S20", visit=[1, 2, 3, 4] * 48, months=[0, 1, 2, 3] * 48
+        died=visits["ID"] > "S20",
+        visit=[1, 2, 3, 4] * 48,
+        M=[0, 6, 12, 24] * 48,
+        months=[0, 1, 2, 3] * 48,
     )
     cohort = drafted(tmp_path, frame).read()
     assert [(m.name, m.worsens, m.kind) for m in cohort.markers] == [
@@ -193,7 +196,7 @@ def test_numbers_in_the_names_can_be_the_only_clock(tmp_path, visits):
     frame = by_patient(visits.drop(columns=["age", "grade"]))
     ends = {"1": "bl", "2": "m6", "3": "m12", "4": "m24"}
     frame.columns = [name[:-1] + ends.get(name[-1], name[-1]) for name in frame]
-    cohort = drafted(tmp_path, frame).read()
+    cohort = drafted(tmp_path, frame.assign(SF36=50, apoe1=3, apoe2=4)).read()
     assert not cohort.has_ages and cohort.visits["age"].tolist() == [0, 0.5, 1, 2] * 48
 
 
@@ -217,7 +220,8 @@ def test_the_pbc_export_gives_its_causes_arm_kinds_and_scales(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "event", "other"), [("CNSR", 0, 1), ("status", 2, 1), ("status", "Dead", "Alive")]
+    ("name", "event", "other"),
+    [("CNSR", 0, 1), ("status", 2, 1), ("status", "Dead", "Alive"), ("censored", "no", "yes")],
 )
 def test_events_are_counted_whatever_their_code(tmp_path, visits, name, event, other):
     codes = [event if subject < "S10" else other for subject in visits["ID"]]

@@ -12,7 +12,7 @@ from diseasecourse.errors import DataError, nearest, suggest
 Causes = Mapping[Hashable, str]
 
 #: The name of a column that is 1 where there was no event, as in CDISC.
-CENSORING = re.compile(r"(?i)(?<![a-z])(?:cnsr|cens|censor(?:ed|ing)?)(?![a-z])")
+CENSORING = re.compile(r"(?i)cnsr|censor|(?<![a-z])cens(?![a-z])")
 
 
 def spelling(code: object) -> str:

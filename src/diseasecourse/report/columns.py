@@ -32,14 +32,15 @@ _ROLES = {  # the likeliest spelling first
     "bookkeeping": [
         r"(a?visit|wave|session|row|index|obs|seq|form|page|sample|scan|batch|plate|rater|site)"
         r"( ?(id|n|no|num|number|code))?|row ?names?|x( ?1)?|unnamed.*|.* id|t?(start|stop)"
+        r"|time ?point|visit (nr|order)|viscode ?2?|cycle|round|examiner|repeat inst.*|event name"
         r"|redcap .*|.* (complete|timestamp|checkbox)|studyid|domain|..seq|base|p?chg"
     ],
-    "form": ["redcap repeat instrument"],
+    "form": ["(redcap )?repeat instrument"],
     "result_name": [
         "paramcd|..testcd",
         r"(test|param|parameter|marker|biomarker|analyte|measure|variable)( ?(name|code))?",
     ],
-    "result_value": ["aval|..stresn", "avalc|..stresc", "..orres|(test ?)?(value|result)"],
+    "result_value": ["aval", "..stresc", "avalc|..stresn", "..orres|(test ?)?(value|result)"],
     "event": [r"(vital ?)?status|event|death|died|dead|deceased|failure|outcome"],
     "alive": [r"alive.*|living|censor.*|no( event)?|none|lost.*|withdr.*|ongoing|completed?"],
     "end": [
@@ -61,6 +62,12 @@ def columns_for(role: str, columns: Iterable[str]) -> list[str]:
         if found := [name for name, texts in spellings.items() if any(map(matches, texts))]:
             return found
     return []
+
+
+def unit_of(name: str) -> str:
+    """Return the unit of time in a column's name, or nothing."""
+    units = ("days", "weeks", "months", "years")
+    return next((unit for unit in units if columns_for(unit, [name])), "")
 
 
 def _spellings(name: str) -> list[str]:

@@ -32,6 +32,7 @@ SAVED_AGAIN = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", " ,\xa0"),
+    "punctuation": CLEAN.replace("MMSE", "MMSE:"),
     "lower case": CLEAN.lower(),
     "a title": "My export, March\n\n" + CLEAN,
     "empty rows": CLEAN.replace("a\n", "a\n\n,,,,,,,,\n  \n,,\n"),

@@ -12,6 +12,7 @@ CLEAN = "ID,age,y,site\n007,70.5,1200.25,Zürich\n007,71,3,Zürich\n7,60,4,Oslo\
 ROWS = [["007", 70.5, 1200.25, "Zürich"], ["007", 71, 3, "Zürich"], ["7", 60, 4, "Oslo"]]
 HEADER, BODY = CLEAN.split("\n", 1)
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+GROUPED = "ID,age,y\n" + "".join(f"{n},{70 + (n - 1) // 2},{n},\n" for n in range(1, 7))
 SAME = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
@@ -70,7 +71,8 @@ def test_a_file_as_people_save_it_gives_the_clean_cohort(read, name):
         (CLEAN + '8,60,"4', "Row 5.*quotation mark"),
         (CLEAN + '8,"60, 4",Oslo\n', "Row 5 has 3 cells"),
         ("ID,age,y\n1,70,5,3\n2,60,5,4\n", "Row 2 has 4 cells"),
-        ("ID,age,y\n1,11,70,\n2,12,60,\n3,13,65,\n", "R's row names"),
+        (GROUPED.replace(",", "\t"), "If the first holds R's row names"),
+        ('ID,age,y,note\n1,70,29,"Recalled:\n3,5,6,7"\n', "Row 2.*may continue a note"),
         ("Title\n\n" + CLEAN.replace(",3,", ",~3,"), "'y' has '~3' in row 5"),
         (CLEAN.replace(",3,", ",inf,"), "'inf' in row 3.*finite"),
         (CLEAN.replace(",3,", ",1e999,"), "finite"),
@@ -106,6 +108,34 @@ def test_row_names_are_told_from_a_separator_that_trails(read, header, row):
     rows = (row.format(n=n, id=i, age=a, y=y) for n, (i, a, y) in enumerate(cells, 1))
     cohort = read("\n".join([header, *rows, ""]))
     assert cohort.to_frame().astype(float).to_numpy().tolist() == [list(cell) for cell in cells]
+
+
+def test_a_trailing_comma_shifts_nothing_even_if_the_second_column_comes_in_runs(read):
+    assert read(GROUPED).to_frame()["y"].tolist() == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        ['"drugs:\n5mg a, 10mg b, c, d"', "", ""],
+        ['"tall\n', "", '5"'],
+        ['"said "no", twice"', "", ""],
+        [r'"said \"no\", twice"', '5" tall', ""],
+    ],
+)
+def test_quotation_marks_in_notes_neither_add_nor_swallow_a_row(read, notes):
+    rows = "".join(f"1,7{n},{n},{note}\n" for n, note in enumerate(notes))
+    assert read("ID,age,y,note\n" + rows).to_frame()["y"].tolist() == [0, 1, 2]
+
+
+def test_rs_default_text_is_read_whole_though_a_note_has_a_comma(save):
+    text = '"ID" "note" "y"\n"1" 7 "5\\" tall" 1\n"2" 7 "a, b" 2\n"3" 8 "c" 3\n'
+    frame = read_table(save(text)).frame
+    assert frame.to_dict("list") == {
+        "ID": [7, 7, 8],
+        "note": ['5" tall', "a, b", "c"],
+        "y": [1, 2, 3],
+    }
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

@@ -24,7 +24,9 @@ def test_a_row_a_patient(read, form):
     assert counts["read"] - counts["excluded"] == counts["kept"] == 3
 
 
-@pytest.mark.parametrize("names", ["y_bl,y_m6,y_m18", "y.pre,y.6m,y.18m", "y0,y6,y18"])
+@pytest.mark.parametrize(
+    "names", ["y_bl,y_m6,y_m18", "y.pre,y.6m,y.18m", "y0,y6,y18", "y_base,y_6mo,y_18mo"]
+)
 def test_the_numbers_can_be_the_time(read, names):
     options = {"numbered": "month", "elapsed": "month", "elapsed_unit": "months"}
     cohort = read(f"ID,start,{names}\na,70,1,,3\n", baseline_age="start", **options)
@@ -48,6 +50,16 @@ def test_the_numbers_can_be_the_time(read, names):
 def test_what_is_unclear_is_refused(read, text, options, message):
     with pytest.raises(dc.DataError, match=message):
         read(text, **options)
+
+
+def test_numbers_may_be_fractions_or_calendar_years_and_other_columns_are_named(read, counted):
+    years = {"numbered": "t", "elapsed": "t", "elapsed_unit": "years"}
+    cohort = read("ID,start,y_0,y_0.5,y_last\na,70,1,2,3\n", baseline_age="start", **years)
+    assert cells(cohort) == [["a", 70, "y", 1], ["a", 70.5, "y", 2]]
+    assert counted(cohort, "y_last is not read") == 1
+    text = "ID,start,y_2010,y_2014\na,70,1,2\n"
+    cohort = read(text, baseline_age="start", numbered="year", visit_date="year")
+    assert cells(cohort) == [["a", 70, "y", 1], ["a", 74, "y", 2]]
 
 
 def test_a_row_a_result_leaves_out_other_tests_and_derived_rows(read, counted):

@@ -36,6 +36,8 @@ def labelled(request, tmp_path):
     table = frame(
         y=[1.5, "a" if stata else 99, 3.0],
         sex=[2, 2, 1],
+        apoe=[1, 1, 9],
+        drug=[0, 9, 1],
         gait=[1, 2, 9],
         school=[12, 12, 98],
         status=[2, 2, 0],
@@ -44,6 +46,8 @@ def labelled(request, tmp_path):
     labels = {
         "sex": {1: "male", 2: "female"},
         "gait": {1: "steady", 2: "shuffling", 3: "frozen", 9: "Not done"},
+        "apoe": {1: "33", 9: "Don't know"},
+        "drug": {0: "no", 1: "yes", 9: "unknown"},
         "school": {98: "unknown"},
         "status": {0: "alive", 2: "dead"},
     }
@@ -76,6 +80,12 @@ def test_a_labelled_marker_is_read_by_its_codes_or_its_words(read, labelled, lev
 def test_so_is_a_cause(read, labelled, code):
     cohort = read(labelled, end_date="last", event="status", causes={code: "death"}, **DATES)
     assert cohort.follow_up["event"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("treated", [None, "yes"])
+def test_a_label_for_no_answer_is_missing_and_one_of_digits_is_a_category(read, labelled, treated):
+    cohort = read(labelled, covariates="apoe", treatment="drug", treated=treated, **DATES)
+    assert (cells(cohort, "apoe"), cohort.treatment.tolist()) == ([None, "33", "33"], [1, 0, 0])
 
 
 def test_a_sas_transport_file(read, tmp_path):

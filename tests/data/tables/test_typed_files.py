@@ -54,6 +54,8 @@ def test_an_identifier_merged_over_rows_belongs_to_each(read, workbook):
 def test_a_formula_without_a_result_is_not_a_blank(read, workbook):
     with pytest.raises(dc.DataError, match=r"'=B2\*2' in row 4.*without its result"):
         read(workbook(data=[*TABLE, [9, 72, "=B2*2"]]))
+    with pytest.raises(dc.DataError, match=r"'ID' has '=A3'.*without its result"):
+        read(workbook(data=[*TABLE, ["=A3", 72, 1]]))
     assert rows(read(workbook(data=[[*row, "=1+1"] for row in TABLE]))) == ROWS
 
 

@@ -22,9 +22,12 @@ Codes = Mapping[str, Mapping[Any, Any]]
 
 
 def plain(name: object) -> str:
-    """Return a name or code without case or punctuation. Numbers keep theirs, but 1.0 is 1."""
+    """Return a name or code without case or punctuation. Numbers keep theirs, but 1.0 is 1.
+
+    Null characters stay, so that a header in UTF-16 is not taken for a known one.
+    """
     text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(name).strip().casefold())
-    return re.sub(r"[\W_]", "", text) if re.search("[a-z]", text) else text
+    return re.sub(r"[^\w\0]|_", "", text) if re.search("[a-z]", text) else text
 
 
 def packaged_text(study: str) -> str:

@@ -36,14 +36,14 @@ class Table:
         self.name, self.path, self.layout, self.ledger = name, path, layout, ledger
         self.spec, key, names = layout.tables[name], layout.subject, layout.columns(name)
         spellings = {column: layout.spellings(name, column) for column in names}
-        request = Request([key], key, names[1:], spellings, errors="replace")
+        request = Request([key], key, names[1:], spellings, key=plain, errors="replace")
         try:
             with about(path):
                 found, self._header, self._decimal = read_columns(path, request)
         except AbsentColumns as absent:
             found, self._header = [], absent.spare
-            if "\0" in "".join(absent.spare):
-                raise DataError(f"{path} is not UTF-8 text; {_REMEDY}.") from None
+        if "\0" in "".join(self._header):
+            raise DataError(f"{path} is not UTF-8 text; {_REMEDY}.")
         self._columns = {column.name: column for column in found}
         for column in [key, *(column for table, column in layout.chosen_columns if table == name)]:
             self.require(column)

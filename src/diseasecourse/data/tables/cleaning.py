@@ -17,9 +17,10 @@ from diseasecourse.data.tables.numbers import Numerals, file_marks, limits
 from diseasecourse.errors import DataError
 
 Levels = tuple[str, ...]
-Kind = (
-    Literal["subject", "age", "number", "marker", "date", "category", "covariate", "any"] | Levels
-)
+Plain = Literal[
+    "subject", "age", "number", "marker", "date", "category", "code", "covariate", "any"
+]
+Kind = Plain | Levels
 
 _WITH_UNIT = r"[<>~]? ?-?\d[\d.,]* ?[^\d]+"
 _MANY_LEVELS = 12
@@ -62,6 +63,9 @@ class Cleaner:
     def clean(self, column: Column) -> np.ndarray:
         """Return [text] values, and add to the account."""
         kind = self._kinds[column.name]
+        if kind != "any":
+            complaint = "that formula was saved without its result; open the workbook and save it"
+            column.refuse(column.typed & column.matches("=.*"), complaint)
         if kind == "subject":
             return self._identifiers(column)
         with suppress(*([DataError] if kind == "any" else [])):
@@ -69,7 +73,7 @@ class Cleaner:
                 return self._numbers(column)
             if column.name in self._dates:
                 return self._days(column)
-        blank = column.among(self._missing)
+        blank = column.among(self._missing | (words.NO_ANSWER if kind == "code" else set()))
         if isinstance(kind, tuple):
             level = column.among([word.lower() for word in kind])
             blank = self._no_value(column) & ~level
@@ -86,15 +90,18 @@ class Cleaner:
         kind = self._kinds[column.name]
         if not column.labels or kind == "subject":
             return column
-        said, absent = column.said(), column.among(self._missing)
-        absent |= said.among(self._missing)
-        unanswered = said.among(words.UNANSWERED) | absent
-        labelled = column.among([code.lower() for code in column.labels])
-        whole = (labelled | absent).all() and not unanswered.all() and kind in ("covariate", "any")
-        if whole or kind == "category" or isinstance(kind, tuple):
-            column, unanswered = said, absent
-        unanswered &= ~column.among({""})
-        return replace(column, texts=pc.if_else(unanswered, "#N/A", column.texts))
+        said = column.said()
+        absent = column.among(self._missing) | said.among(self._missing | words.NO_ANSWER)
+        if isinstance(kind, tuple):
+            absent &= ~said.among([word.lower() for word in kind])
+        whole = (
+            column.among([c.lower() for c in column.labels]) | absent
+        ).all() and not absent.all()
+        if whole and kind == "covariate":  # even if the labels are digits
+            kind = self._kinds[column.name] = "category"
+        if (whole and kind == "any") or kind in ("category", "code") or isinstance(kind, tuple):
+            column = said
+        return replace(column, texts=pc.if_else(absent & ~said.among({""}), "#N/A", column.texts))
 
     def _no_value(self, column: Column) -> np.ndarray:
         return column.among(self._missing | words.NOT_A_NUMBER)
@@ -121,10 +128,6 @@ class Cleaner:
         values[yes], values[no], values[blank] = 1, 0, np.nan
         unread = ~np.isfinite(values) & ~blank
         if unread.any():
-            column.refuse(
-                unread & column.matches("=.*"),
-                "that formula was saved without its result; open the workbook and save it again",
-            )
             column.refuse(
                 unread & column.matches(dates.DATE),
                 "that is a date, where a number is needed; a spreadsheet may have converted it",

@@ -50,7 +50,8 @@ class Column:
     typed: np.ndarray  # [text] whether the file stored it as a number or a date, and not as text
     codes: np.ndarray  # [row] position in texts
     rows: np.ndarray  # [row] the row's number in the file
-    labels: Mapping[str, str] = field(default_factory=dict)  # what codes stand for, in order
+    labels: Mapping[str, str] = field(default_factory=dict)  # what codes stand for
+    ordered: bool = False  # whether the order of the labels may mean something
 
     @classmethod
     def of(cls, name: str, cells: pa.Array, typed: np.ndarray | bool, rows: np.ndarray) -> Self:
@@ -79,7 +80,8 @@ class Column:
         text = pa.chunked_array(pc.if_else(declared, pa.scalar("#N/A", text.type), text))
         typed = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
         column = cls.of(name, text.combine_chunks(), typed, np.arange(len(text)) + 1)
-        return replace(column, labels={as_text(k): tidy(v) for k, v in dict(labels).items()})
+        labels = {as_text(code): tidy(label) for code, label in dict(labels).items()}
+        return replace(column, labels=labels, ordered=bool(labels))
 
     def said(self) -> Self:
         """Return the column with each code that has a label as that label."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from diseasecourse.data.tables.column import is_blank
 from diseasecourse.data.tables.grid import Row, collect
+from diseasecourse.data.tables.lines import split_rows
 from diseasecourse.data.tables.request import HEAD_ROWS, Found, Request
 from diseasecourse.data.tables.words import NOTE
 from diseasecourse.errors import DataError
@@ -21,15 +22,18 @@ def read(path: Path, request: Request) -> Found:
         found = {s: h for s in ",;\t| " if (h := request.find_header(_head(lines, s)))}
         if not found:
             raise DataError("It is empty.")
-        separator = max(found, key=lambda s: (found[s][:2], s != " ", found[s]))
+        spaced = bool(re.fullmatch(r'("[^"]*" )+"[^"]*"\s*', lines[0]))  # R's default; else prose
+        separator = max(found, key=lambda s: (found[s][:2], (s == " ") == spaced, found[s]))
         above = -found[separator].height
-        rows = _rows(chain(lines[above:], file), separator, above + 1)
+        rows = split_rows(chain(lines[above:], file), separator, above + 1)
         _, header = next(rows)
         positions = request.locate(header)
         if not lines[above].endswith(("\n", "\r")):
             raise DataError("It ends within its header, so there are no rows of data.")
         first, subject = list(islice(rows, HEAD_ROWS)), positions.get(request.subject or "", 0)
-        if _has_row_names(first, len(header), subject, lines[-1].startswith('"')):
+        last = bool(request.names) and len(header) - 1 in positions.values()
+        signs = separator in "\t ", lines[-1].startswith('"'), last
+        if _has_row_names(first, len(header), subject, *signs):
             header, positions = ["", *header], {name: at + 1 for name, at in positions.items()}
         even = _even(chain(first, rows), header)
         columns = collect(even, positions, request.subject, typed=False)
@@ -46,59 +50,22 @@ def _head(lines: Iterable[str], separator: str) -> list[list[str]]:
     return rows
 
 
-def _rows(lines: Iterator[str], separator: str, number: int) -> Iterator[Row]:
-    """Yield the rows. A line with a stray quotation mark is one, if it splits into enough cells."""
-    taken: list[str] = []  # the lines of this row
-    again: list[str] = []  # those that a stray mark had swallowed, last first
-
-    def feed() -> Iterator[str]:
-        while line := again.pop() if again else next(lines, ""):
-            taken.append(line)
-            yield line
-
-    width = 0
-    while True:
-        try:
-            for row in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-                if width and (len(taken) > 1 or (len(row) != width and '"' in taken[0])):
-                    suspects = taken if len(row) == width else taken[:1]
-                    alone = (_split(line, separator, width, len(taken) > 1) for line in suspects)
-                    if all(any(cell[:1].isdigit() for cell in cells) for cells in alone):
-                        break  # each line is a row of data, and not a note that goes on
-                yield number, row
-                number, width = number + len(taken), len(row) if len(row) > 2 else width
-                taken.clear()
-            else:
-                return
-        except csv.Error as error:
-            if not _split(taken[0], separator, width, True):
-                complaint = f"cannot be split into cells ({error}); look for a stray quotation mark"
-                raise DataError(f"Row {number} {complaint}.") from None
-        yield number, _split(taken[0], separator, width, True)
-        number += 1
-        again += taken[:0:-1]
-        taken.clear()
-
-
-def _split(line: str, separator: str, width: int, broken: bool) -> list[str]:
-    """Return a line as so many cells, or none. It is ``broken`` if its quotation marks are."""
-    text, ways = line.rstrip("\r\n"), list[list[str]]()
-    with suppress(csv.Error):
-        for escape in ["\\"] * ('\\"' in text) + [None] * broken:
-            ways += csv.reader([text], delimiter=separator, escapechar=escape)
-    if broken and text.startswith('"') and text.endswith('"'):
-        ways.append(text[1:-1].split(f'"{separator}"'))
-    if broken and (text.count('"') % 2 or '"' not in text):
-        ways.append([cell.strip('"') for cell in text.split(separator)])
-    cut_short = text == line and not text.endswith('"') and text.count('"') % 2
-    return next((cells for cells in ways if len(cells) == width and not cut_short), [])
-
-
-def _has_row_names(first: list[Row], width: int, subject: int, quoted: bool) -> bool:
+def _has_row_names(
+    first: list[Row], width: int, subject: int, tabs: bool, quoted: bool, last: bool
+) -> bool:
     """Return whether rows start with a name that has no heading, as R's write.table leaves them.
 
     A separator at the end of each row looks the same, but leaves the subjects where they belong.
+
+    Args:
+        first: The first rows.
+        width: The header's.
+        subject: The position of the subject's column in the header.
+        tabs: Whether tabs or spaces part the cells, as is usual with R.
+        quoted: Whether rows start with a quotation mark, as they do by R's default.
+        last: Whether the last column is wanted, and so is unlikely to be empty.
     """
+    by_r = tabs or quoted
     rows = [row for _, row in first if len(row) > 1 and not is_blank(row)]
     if not rows or any(len(row) != width + 1 for row in rows):
         return False
@@ -107,15 +74,15 @@ def _has_row_names(first: list[Row], width: int, subject: int, quoted: bool) -> 
         return False
     in_place, shifted = (2 < len(set(c)) == len(list(groupby(c))) < len(c) for c in (stays, moves))
     if not is_blank([row[-1] for row in rows]):
-        return quoted or shifted
-    if not all(map(str.isdigit, names)) or in_place != shifted:
-        return shifted and names[0].isdigit()
-    if shifted or (len(set(moves)) == len(rows) > 2 and "." not in "".join(moves)):
+        return by_r and (shifted or quoted)
+    if not (shifted and all(map(str.isdigit, names))) or (last and not by_r):
+        return False
+    if in_place or last or not by_r:
         raise DataError(
             "Every row has one cell more than the header. If the first holds R's row names, give "
             "that column a heading; if the last is only a separator, delete it."
         )
-    return False
+    return True
 
 
 def _even(rows: Iterable[Row], header: Sequence[str]) -> Iterator[Row]:
@@ -137,6 +104,6 @@ def _even(rows: Iterable[Row], header: Sequence[str]) -> Iterator[Row]:
             raise DataError(
                 f"Row {number} has {len(row)} cells, where the header has {len(header)}"
                 + (f" and earlier rows have {width}" if 0 < width != len(header) else "")
-                + ". Look for a missing cell or heading, a file cut short, or a separator (such as "
-                "a decimal comma) in a value that has no quotation marks."
+                + ". Look for a missing cell, a missing heading (R's row names have none), a file "
+                "cut short, or a separator such as a decimal comma in a value with no quotes."
             )

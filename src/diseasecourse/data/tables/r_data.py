@@ -6,9 +6,11 @@ import lzma
 import warnings
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
+from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -46,7 +48,8 @@ def read(path: Path, request: Request) -> Found:
     except (DataError, UnicodeError):
         raise
     except (*_DAMAGE, lzma.LZMAError, zlib.error) as error:
-        raise DataError(f"It cannot be read as an R file ({error}); save it again.") from None
+        remedy = "save the data frame alone, with saveRDS"
+        raise DataError(f"It cannot be read as an R file ({error!r}); {remedy}.") from None
     frames = _frames(saved, "data")
     if not frames:
         raise DataError("It holds no data frame.")
@@ -67,28 +70,34 @@ def _frames(saved: Any, name: str) -> dict[str, dict[str, Any]]:
 
 
 def _plain(stored: Any) -> bool:
-    shape = getattr(stored.values if isinstance(stored, _Classed) else stored, "shape", None)
-    return shape is not None and shape[1:] in ((), (1,))
+    values = stored.values if isinstance(stored, _Classed) else stored
+    return hasattr(values, "dtype") and values.dtype.kind != "c" and values.shape[1:] in ((), (1,))
 
 
 def _column(name: str, stored: Any) -> Column:
     values, about = stored if isinstance(stored, _Classed) else (stored, {})
     values = getattr(values, "values", values)  # a vector with names comes as an xarray
     if not _plain(stored):
-        raise DataError(f"Column {name!r} is a list or a matrix; make it plain numbers or text.")
+        raise DataError(f"Column {name!r} is a list, a matrix or complex; make it plain.")
     cells, classes = pd.Series(values.ravel()), set(about.get("class", ()))
-    labels = about.get("labels")
-    labels = {} if labels is None else dict(sorted((v, k) for k, v in labels.to_series().items()))
+    labels: Any = about.get("labels")  # the library drops the names of codes that are text
+    labels = (
+        {}
+        if not hasattr(labels, "to_series")
+        else dict(sorted((v, k) for k, v in labels.to_series().items()))
+    )
     if "factor" in classes:
         cells = cells.map(dict(enumerate(about["levels"].tolist(), 1))).astype(object)
-        labels = {level: level for level in about["levels"].tolist() if "ordered" in classes}
+        labels = {level: level for level in about["levels"].tolist()}
     elif "integer64" in classes:  # whole numbers, kept in the bits of doubles
         cells = pd.Series(values.view(np.int64), dtype="Int64").mask(lambda n: n == -(2**63))
     elif classes & {"Date", "POSIXct"}:
-        moments = pd.to_datetime(cells, unit="D" if "Date" in classes else "s", errors="coerce")
-        zone = str(about.get("tzone", [""])[0]) or "UTC"
-        cells = moments.dt.tz_localize("UTC").dt.tz_convert(zone).dt.date
+        moments = cells * (86_400 if "Date" in classes else 1)
+        moments = pd.to_datetime(moments.where(moments.abs() < 9e9), unit="s", utc=True)
+        zone = str(about.get("tzone", [""])[0])
+        cells = moments.dt.tz_convert(zone if zone in available_timezones() else "UTC").dt.date
     declared = cells.isin(about.get("na_values", ()))
     if "na_range" in about:
         declared |= cells.between(*about["na_range"])
-    return Column.stored(name, pa.array(cells, from_pandas=True), labels, declared.to_numpy())
+    column = Column.stored(name, pa.array(cells, from_pandas=True), labels, declared.to_numpy())
+    return replace(column, ordered=bool(classes & {"ordered", "haven_labelled"}))

@@ -140,7 +140,7 @@ def read_cohort(
 
     with about(path):
         frame = age_columns.by_date(table.frame.reset_index(drop=True), subject, measured)
-        frame = frame.astype(dict.fromkeys(labels, "category"))
+        frame = frame.astype({name: "category" for name in facts if frame[name].dtype == object})
         ages, ends = age_columns.ages(frame, frame[subject])
         age = age or _unused(f"age from {age_columns.timing[0]}", kinds)
         frame[age] = ages
@@ -178,7 +178,7 @@ def read_cohort(
 
 def _coded(codes: Iterable[Hashable]) -> Kind:
     """Return how to read a column to find those codes, which may be its numbers or their labels."""
-    return "number" if all(coding.spelling(c).lstrip("-").isdigit() for c in codes) else "category"
+    return "number" if all(coding.spelling(c).lstrip("-").isdigit() for c in codes) else "code"
 
 
 def _unused(name: str, taken: dict[str, Kind]) -> str:

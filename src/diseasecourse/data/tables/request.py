@@ -43,6 +43,7 @@ class Request:
     timing: Sequence[str] | None = ()  # if one is numbered, or this is None, any column may be
     sheet: str | int | None = None
     encoding: str = ENCODING
+    key: Callable[[str], str] = loose  # what two spellings of a name have in common
     errors: str = "strict"  # as in open()
 
     def find_header(self, head: Sequence[Sequence[Any]]) -> Header | None:
@@ -82,7 +83,9 @@ class Request:
     def locate(self, header: Sequence[Any]) -> dict[str, int]:
         """Return each wanted column's position. A numbered one goes by its own name."""
         names = [tidy(as_text(cell)) for cell in header]
-        found = self._matches(names, [*(self.names or filter(None, names)), *self.optional])
+        # In an export with labels, each of REDCap's forms ends in a column "Complete?".
+        every = [name for name in names if name and name != "Complete?"]
+        found = self._matches(names, [*(self.names or every), *self.optional])
         if absent := [name for name in self.names if not found[name]]:
             used = {at for matches in found.values() for _, at in matches}
             message = f"There is no column {absent[0]!r}. {suggest(absent[0], filter(None, names))}"
@@ -103,12 +106,12 @@ class Request:
         for at, name in enumerate(tidy(as_text(cell)) for cell in header):
             exact[name].append(at)
             if name not in claimed:
-                near[loose(name)].append(at)
+                near[self.key(name)].append(at)
                 for stem in numberings(name) if self.timing != () else ():
                     numbered[loose(stem)].append((name, at))
         found = {}
         for name in wanted:
-            tried = (exact[tidy(s)] or near[loose(s)] for s in self.spellings.get(name, [name]))
+            tried = (exact[tidy(s)] or near[self.key(s)] for s in self.spellings.get(name, [name]))
             found[name] = [(name, at) for at in next(filter(None, tried), ())]
         if self.timing is None or any(not found[n] and numbered[loose(n)] for n in self.timing):
             return {name: matches or numbered[loose(name)] for name, matches in found.items()}

@@ -12,20 +12,23 @@ from diseasecourse.data.tables.column import Column, loose
 from diseasecourse.errors import AbsentColumns, DataError, suggest
 
 DERIVED = "DTYPE"  # CDISC fills it on rows that were not measured, such as one carried forward
-_TAG = r"(?P<tag>[vtwmyd]|wk|fu|visit|wave|time|week|month|year|day)s?[\s_.]*(?P<n>\d{1,5})"
+_UNIT = r"[wmyd]|wk|mo|yr|week|month|year|day"
+_N = r"(?P<n>\d{1,5}(?:\.\d+)?)"
+_TAG = rf"(?P<tag>{_UNIT}|[vt]|fu|visit|wave|time)s?[\s_.]*{_N}"
 _NUMBERED = (
     rf"(?P<stem>.+?)[\s_.]+{_TAG}",
     rf"{_TAG}[\s_.]+(?P<stem>.+)",
-    r"(?P<stem>.+?)[\s_.]+(?P<n>\d{1,5})(?P<tag>[wmyd]|wk|week|month|year|day)s?",
+    rf"(?P<stem>.+?)[\s_.]+{_N}[\s_.]*(?P<tag>{_UNIT})s?",
+    r"(?P<stem>.+?)[\s_.]+(?:bl|base|baseline|pre)(?P<tag>)(?P<n>)",
     r"(?P<stem>.+?)[\s_.]*(?P<tag>)(?P<n>\d{1,5})",
-    r"(?P<stem>.+?)[\s_.]+(?:bl|baseline|pre)(?P<tag>)(?P<n>)",
+    r"(?P<stem>.+?)[\s_]+(?P<tag>)(?P<n>\d\.\d+)",
 )
 
 
-def numberings(name: str) -> dict[str, tuple[int, str]]:
+def numberings(name: str) -> dict[str, tuple[float, str]]:
     """Return each stem that a name such as "MMSE_m12" may number, with its number and its tag."""
     matches = filter(None, (re.fullmatch(pattern, name, re.I) for pattern in _NUMBERED))
-    return {m["stem"]: (n := int(m["n"] or 0), m["tag"].lower() if n else "") for m in matches}
+    return {m["stem"]: (n := float(m["n"] or 0), m["tag"].lower() if n else "") for m in matches}
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,16 @@ class Shape:
         unused = {"results of other tests": ~wanted, f"results derived ({DERIVED})": derived}
         return [column.keep(wanted & ~derived) for column in named.values()], unused
 
+    def unread(self, header: Sequence[str], read: Collection[str]) -> list[str]:
+        """Return the other columns that start as a measured one does, and so may be its visits."""
+        stems, used = tuple(map(loose, self.measured)), set(map(loose, read))
+        return [
+            name for name in header if loose(name).startswith(stems) and loose(name) not in used
+        ]
+
     def stack(self, frame: pd.DataFrame, stems: dict[str, str]) -> pd.DataFrame:
         """Return a row for each number that a patient has. ``stems`` names each numbered column."""
-        visits: dict[tuple[int, str], dict[str, str]] = {}
+        visits: dict[tuple[float, str], dict[str, str]] = {}
         for name, stem in stems.items():
             number = next(n for own, n in numberings(name).items() if loose(own) == loose(stem))
             if (other := visits.setdefault(number, {}).setdefault(stem, name)) != name:
@@ -84,5 +94,5 @@ class Shape:
         facts, parts = frame.drop(columns=list(stems)), []
         for (n, _), names in sorted(visits.items()):
             part = frame[list(names.values())].set_axis(list(names), axis=1).dropna(how="all")
-            parts.append(part.assign(**{self.numbered: float(n)}) if self.numbered else part)
+            parts.append(part.assign(**{self.numbered: n}) if self.numbered else part)
         return facts.join(pd.concat([part for part in parts if len(part)] or parts), sort=False)

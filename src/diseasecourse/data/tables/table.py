@@ -42,7 +42,8 @@ def read_table(
     ``columns`` gives the columns to read and the kind of each; by default all, of kind ``"any"``.
     ``"subject"`` stays text as written. ``"number"``, ``"age"`` (in years) and ``"date"`` refuse
     other text, and a ``"marker"`` allows only limits such as "<15" besides. ``"category"`` is text,
-    and a tuple is the only words allowed. A ``"covariate"`` is a number column if most of its
+    as is ``"code"``, in which "unknown" is missing. A tuple is the only words allowed.
+    A ``"covariate"`` is a number column if most of its
     cells are numbers, and otherwise a category. ``"any"`` refuses nothing: it gives numbers or
     dates if every cell plainly is one, and otherwise text. The options are ``read_cohort``'s.
     """
@@ -66,7 +67,7 @@ def read_table(
         encoding=encoding,
     )
     with about(path):
-        found, _, usual = read_columns(expanded(path), request)
+        found, header, usual = read_columns(expanded(path), request)
         found, account = _data_rows(found, subject)
         if shape.result_name:
             found, unused = shape.spread(found)
@@ -86,7 +87,15 @@ def read_table(
         if stems or shape.numbered:
             frame, n_rows = shape.stack(frame, stems), len(frame)
             account = account.add("visits", "read", "more in numbered columns", len(frame) - n_rows)
-    levels = {stems.get(c.name, c.name): list(c.labels.values()) for c in found if c.labels}
+        if shape.numbered and kinds.get(shape.numbered) == "date":  # years, as in MMSE_2010
+            years = frame[shape.numbered].map("{:.0f}-07-01".format)
+            frame[shape.numbered] = pd.to_datetime(years, format="%Y-%m-%d", errors="coerce")
+        if subject and (stems or frame[subject].is_unique):
+            for name in shape.unread(header, values):
+                account = account.add(
+                    "visits", "notice", f"column {name} is not read as a visit", 1
+                )
+    levels = {stems.get(c.name, c.name): list(c.labels.values()) for c in found if c.ordered}
     return Table(frame, account, levels)
 
 

@@ -13,6 +13,9 @@ MISSING |= {"missing"}
 # These can be categories: "none" of a treatment, or "-" for a negative test.
 UNANSWERED = {"nd", "n.d.", "not done", "unknown", "unk", "not available", "not applicable", "nk"}
 NOT_A_NUMBER = UNANSWERED | {"none", "-", "--", "---", "–", "—", "..", "-nan"}
+# What a label or a code can say in place of an answer.
+NO_ANSWER = UNANSWERED | {"refused", "declined", "don't know", "don’t know", "do not know"}
+NO_ANSWER |= {"no answer", "not answered", "not asked", "not assessed", "not recorded"}
 NOTE = r"(?:#|\*|```|\S+: |\S+ \S+ \S).*"  # a remark, and not an identifier
 
 

@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections import UserString
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def read(path: Path, request: Request) -> Found:
             merged = chosen.merged_cell_ranges if has_merges else []
         for down, across, formula in _never_calculated(path, name):
             if down < len(rows):
-                rows[down][across : across + 1] = [formula]
+                rows[down][across : across + 1] = [UserString(formula)]  # not text that was typed
     except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
         raise DataError(
             f"It cannot be read as a workbook ({error}). Remove any password or stray distant "

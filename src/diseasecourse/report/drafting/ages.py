@@ -3,9 +3,8 @@
 from typing import Any
 
 from diseasecourse.cohort.strays import OLDEST
-from diseasecourse.data.tables.ages import PER_YEAR
 from diseasecourse.errors import DataError, suggest
-from diseasecourse.report.columns import columns_for
+from diseasecourse.report.columns import columns_for, unit_of
 from diseasecourse.report.drafting.guess import Guess
 from diseasecourse.report.drafting.visits import Visits
 
@@ -83,11 +82,6 @@ def date_columns(visits: Visits, names: list[str]) -> list[str]:
     """Return those of the columns that may date a visit."""
     dates = [name for name in names if visits.frame[name].dtype.kind == "M"]
     return [name for name in dates if not columns_for("not_a_visit", [name])]
-
-
-def unit_of(name: str) -> str:
-    """Return the unit of time in a column's name, or nothing."""
-    return _first([unit for unit in PER_YEAR if columns_for(unit, [name])])
 
 
 def _tells_visits_apart(visits: Visits, name: str) -> bool:

@@ -10,7 +10,7 @@ from diseasecourse.cohort.validation import names
 from diseasecourse.errors import DataError, about
 from diseasecourse.paths import expanded
 from diseasecourse.report.columns import columns_for
-from diseasecourse.report.drafting.ages import dates_by_form, guess_ages
+from diseasecourse.report.drafting.ages import date_columns, dates_by_form, guess_ages
 from diseasecourse.report.drafting.guess import Guess, written
 from diseasecourse.report.drafting.markers import guess_markers
 from diseasecourse.report.drafting.outcome import guess_follow_up, guess_treatment
@@ -70,6 +70,9 @@ def _guesses(
     if "visit_date" in ages.settings:
         dates = dates_by_form(visits, ages.settings["visit_date"], list(markers))
         ages.settings, used = {**ages.settings, "visit_date": dates}, used | set(names(dates))
+        if spare := [name for name in date_columns(visits, visits.varying) if name not in used]:
+            doubt = f"CHECK whether some markers are dated by {written(spare)}"
+            ages.remark = "; ".join(filter(None, [doubt, ages.remark]))
 
     unused = [name for name in frame if name not in used and name not in markers]
     odd = [word for name in markers for word in visits.odd_words.get(name, ())]

@@ -8,7 +8,7 @@ from diseasecourse.cohort import Marker
 from diseasecourse.cohort.skew import wants_logs
 from diseasecourse.cohort.strays import stray_codes
 from diseasecourse.cohort.trends import Trend
-from diseasecourse.data.tables.words import NOT_A_NUMBER, UNANSWERED
+from diseasecourse.data.tables.words import NOT_A_NUMBER
 from diseasecourse.report.columns import columns_for
 from diseasecourse.report.drafting.guess import Guess
 from diseasecourse.report.drafting.visits import Visits
@@ -31,13 +31,16 @@ def guess_markers(visits: Visits, names: list[str], order: pd.Series) -> dict[st
     """Return a guess for each of the named columns that seems measured at visits."""
     found = {}
     for name in names:
-        values, levels = visits.frame[name], []
+        values, levels, doubt = visits.frame[name], list[str](), ""
         if name in ("subject", "age") or not _is_measured(visits, name, order):
             continue
-        if values.dtype == object and (levels := _levels(values, visits.levels.get(name))):
+        if values.dtype == object:
+            levels, doubt = _levels(values, visits.levels.get(name, []))
+        if levels:
             values = values.str.lower().map({w.lower(): float(i) for i, w in enumerate(levels)})
         if values.dtype.kind == "f":
             found[name] = _guess(name, values, levels, order, visits.ids)
+            found[name].remark = "; ".join(filter(None, [doubt, found[name].remark]))
     return found
 
 
@@ -50,19 +53,22 @@ def _is_measured(visits: Visits, name: str, order: pd.Series) -> bool:
     if values.dtype.kind != "f":
         return True
     counts_rows = len(values) > 10 and (values.diff()[1:] == 1).all()
-    never_falls = not (values[order.sort_values().index].groupby(visits.ids).diff() < 0).any()
-    return not (counts_rows or (never_falls and columns_for("elapsed", [name])))
+    steps = values[order.sort_values().index].dropna().groupby(visits.ids).diff().dropna()
+    if (steps < 0).any():
+        return True
+    always_rises = len(steps) > 30 and (steps > 0).mean() > 0.98  # no measurement is so steady
+    return not (counts_rows or always_rises or columns_for("elapsed", [name]))
 
 
-def _levels(words: pd.Series, declared: list[str] | None) -> list[str]:
-    """Return a column's words from lowest to highest, if the file or their meaning says how."""
-    if declared:
-        return [word for word in dict.fromkeys(declared) if word.lower() not in UNANSWERED]
+def _levels(words: pd.Series, declared: list[str]) -> tuple[list[str], str]:
+    """Return a column's words from lowest to highest, if anything says how, and any doubt."""
     spelt = {word.lower(): word for word in words.dropna().unique()[::-1]}
     for scale in _SCALES:
         if set(spelt) - NOT_A_NUMBER <= set(scale) and len(set(spelt) & set(scale)) > 1:
-            return [spelt[word] for word in scale if word in spelt]
-    return []
+            return [spelt[word] for word in scale if word in spelt], ""
+    seen = [place for place, word in enumerate(declared) if word.lower() in spelt]
+    between = declared[seen[0] : seen[-1] + 1] if seen else []
+    return list(dict.fromkeys(between)), "CHECK the levels, which are in the order of their codes"
 
 
 def _guess(name: str, read: pd.Series, words: list[str], order: pd.Series, ids: pd.Series) -> Guess:

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from diseasecourse.cohort.coding import CENSORING
-from diseasecourse.report.columns import columns_for
-from diseasecourse.report.drafting.ages import unit_of
+from diseasecourse.cohort.coding import CENSORING, spelling
+from diseasecourse.data.tables.words import NO_ANSWER
+from diseasecourse.report.columns import columns_for, unit_of
 from diseasecourse.report.drafting.guess import Guess, written
 from diseasecourse.report.drafting.visits import Visits
 
@@ -27,13 +27,16 @@ def guess_follow_up(visits: Visits, ages: Mapping[str, Any]) -> Guess | None:
         return None
     event, settings = events[0], dict[str, Any]({way: end, "event": events[0]})
     counts = frame[event].groupby(visits.ids).first().value_counts().sort_index()
-    if counts.index.dtype == object:
+    if CENSORING.search(event) and (no := [c for c in counts.index if spelling(c) in ("0", "no")]):
+        settings["causes"] = {no[0]: "event"}
+    elif counts.index.dtype == object:
         alive = columns_for("alive", counts.index)
         if not alive:
             return None
-        settings["causes"] = {word: word for word in counts.index if word not in alive}
-    elif CENSORING.search(event):
-        settings["causes"] = {0: "event"}
+        words = [
+            word for word in counts.index if word not in alive and word.lower() not in NO_ANSWER
+        ]
+        settings["causes"] = {word: "event" if word.lower() == "yes" else word for word in words}
     elif list(counts.index) != [0, 1]:  # R's survival package also takes 1 for censored, 2 for dead
         settings["causes"] = {code: f"cause {code:g}" for code in counts.index[1:]}
     found = ", ".join(f"{written(code)}: {count:,}" for code, count in counts.items())

@@ -1,7 +1,9 @@
 """Reading a table of unknown shape as a row a visit."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,9 @@ from diseasecourse.data.tables.cleaning import Kind
 from diseasecourse.data.tables.shapes import DERIVED, Shape, numberings
 from diseasecourse.data.tables.words import NOT_A_NUMBER
 from diseasecourse.limits import MAX_MARKERS
-from diseasecourse.report.columns import columns_for
+from diseasecourse.report.columns import columns_for, unit_of
 
-_UNITS = {"d": "days", "w": "weeks", "wk": "weeks", "m": "months", "y": "years"}
+_UNITS = {"d": "days", "wk": "weeks", "m": "months", "mo": "months", "y": "years", "yr": "years"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Visits:
 
 def read_visits(data: Path, subject: str | None, options: dict[str, Any]) -> Visits:
     """Return the table. ``options`` go to ``read_table``."""
-    frame = read_table(data, **options).frame
+    frame = read_table(data, **options).frame.dropna(axis=1, how="all")
     subject = subject or _subject(frame)
     names, shape = list(frame), Shape()
     if subject in frame:
@@ -78,17 +80,32 @@ def _by_result(frame: pd.DataFrame) -> tuple[list[str], Shape]:
 
 def _by_patient(names: list[str]) -> tuple[list[str], Shape]:
     """Return the columns and shape of a table whose numbered columns may be visits."""
-    readings = {name: list(numberings(name).items()) for name in names}
-    tags = {found[0][1][1] for found in readings.values() if found and found[0][1][0]}
-    groups = defaultdict(list)
-    for name, found in readings.items():
-        if found:  # "m" is a tag in MMSE_m12 and ADAS_m12, but not in dose_m_1 beside MMSE_1
-            groups[found[-1 if "" in tags else 0][0]].append(name)
-    stems = {stem: own for stem, own in groups.items() if len(own) > 1 and stem not in names}
+    plain: dict[str, list[str]] = defaultdict(list)
+    tagged: dict[str, list[str]] = defaultdict(list)
+    tags = set()
+    for name in names:
+        readings = numberings(name)
+        for stem in list(readings)[-1:]:
+            plain[stem].append(name)
+        for stem, (n, tag) in list(readings.items())[:1]:
+            if tag or not n:
+                tagged[stem].append(name)
+                tags.add(tag)
+    plain, tagged = (
+        {stem: own for stem, own in groups.items() if len(own) > 1 and stem not in names}
+        for groups in (plain, tagged)
+    )
+    # "m" is a tag in MMSE_m12, and SF36 beside it is no visit. But it is none in dose_m_1.
+    timed = _timed([stem for stem, own in plain.items() if own[-1] not in chain(*tagged.values())])
+    stems = tagged if tagged and not timed else plain
     others = [name for name in names if not any(name in own for own in stems.values())]
-    if not stems or any(columns_for(role, stems) for role in ("any_age", "visit_date", "elapsed")):
+    if not stems or _timed(stems):
         return [*others, *stems], Shape(timing=list(stems))
-    tag = min(tags)
-    number = _UNITS.get(tag) or (f"{tag}s" if columns_for("elapsed", [tag]) else "time")
+    tag = max(tags) if stems is tagged else ""
+    number = _UNITS.get(tag) or (f"{tag}s" if unit_of(tag) else "time")
     number += " since baseline" * (number in names)
     return [*others, *stems, number], Shape(numbered=number)
+
+
+def _timed(stems: Iterable[str]) -> bool:
+    return any(columns_for(role, stems) for role in ("any_age", "visit_date", "elapsed"))

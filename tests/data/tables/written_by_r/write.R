@@ -8,6 +8,8 @@ visits <- data.frame(
   sex = haven::labelled(c(2, 2, 1), c(male = 1, female = 2)),
   site = factor(c("Zürich", NA, "Oslo")),
   gait = ordered(c("steady", "shuffling", NA), c("steady", "shuffling", "frozen")),
+  arm = haven::labelled(c("A", "A", "B"), c(active = "A")),
+  left = as.Date(c(Inf, Inf, NA), origin = "1970-01-01"),
   note = c("a", NA, "b")
 )
 visits$unused <- list(1, 1:2, "c")
