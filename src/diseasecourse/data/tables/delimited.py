@@ -19,11 +19,12 @@ def read(path: Path, request: Request) -> Found:
     """Return the wanted columns, under the separator that gives the likeliest header."""
     with path.open(encoding=request.encoding, errors=request.errors, newline="") as file:
         lines = list(islice(file, HEAD_ROWS))
-        found = {s: h for s in ",;\t| " if (h := request.find_header(_head(lines, s)))}
+        by_r = re.fullmatch(r'("[^"]*" )+"[^"]*"\s*', "".join(lines[:1]))  # write.table's header
+        separators, head = (" ", lines[:1]) if by_r else (",;\t| ", lines)
+        found = {s: h for s in separators if (h := request.find_header(_head(head, s)))}
         if not found:
             raise DataError("It is empty.")
-        spaced = bool(re.fullmatch(r'("[^"]*" )+"[^"]*"\s*', lines[0]))  # R's default; else prose
-        separator = max(found, key=lambda s: (found[s][:2], (s == " ") == spaced, found[s]))
+        separator = max(found, key=lambda s: (found[s][:2], s != " ", found[s]))
         above = -found[separator].height
         rows = split_rows(chain(lines[above:], file), separator, above + 1)
         _, header = next(rows)
