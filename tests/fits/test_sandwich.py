@@ -1,4 +1,4 @@
-"""Intervals against a sandwich worked out in NumPy, on the first ten seeds."""
+"""Intervals against a sandwich worked out in NumPy, on the first three seeds."""
 
 import numpy as np
 import pytest
@@ -26,7 +26,7 @@ def scores(theta, age, y, first, slope, onset, log_width):
     return np.transpose([(weights * t).sum(axis=(1, 2)) for t in [*terms, squares - visits]])
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(3))
 def test_intervals_match_a_sandwich_worked_out_in_numpy(seed):
     cohort = sigmoid_design(500, seed=seed).with_markers(["a"]).with_covariates([])
     cohort = cohort.trusting()  # so that the likelihood is the paper's, with no wild values

@@ -246,3 +246,8 @@ def test_no_sick_patients_posterior_rests_on_a_handful_of_draws():
     nodes = ImportanceSampling(fit.composition, panel, 1024).posterior(fit.theta)[1]
     effective = 1 / (nodes.weights[:, 0] ** 2).sum(axis=1)
     assert np.quantile(effective, 0.02) > 40
+    rows = np.sort(np.argsort(effective)[:16])
+    many = ImportanceSampling(fit.composition, panel.take(rows), 16_384).posterior(fit.theta)[1]
+    mean = (many.weights[:, :1] * many.shared).sum(axis=-1)
+    sd = np.sqrt((many.weights[:, :1] * many.shared**2).sum(axis=-1) - mean**2)
+    assert (np.abs((nodes.weights[:, :1] * nodes.shared).sum(axis=-1)[rows] - mean) < sd / 2).all()

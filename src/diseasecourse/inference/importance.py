@@ -27,6 +27,9 @@ class ImportanceSampling(Integrator):
     The Gaussian starts as the surrogate, and moves towards the weighted draws' moments: twice, or
     more for a subject whose weights stay uneven. With many latents, each marker's own are weighted
     apart from the others', so that all the weight does not fall on one draw.
+
+    A draw far out in a tail can still outweigh hundreds. So in a posterior, no weight may pass the
+    root of the number of draws times their mean. The likelihood is left as it is.
     """
 
     def __init__(self, integrand: Integrand, panel: Panel, n_draws: int) -> None:
@@ -52,7 +55,9 @@ class ImportanceSampling(Integrator):
             rows = rows if turn == 1 else rows[size < wanted]
             if not len(rows):
                 break
-        return self.weighted(theta, q)
+        values, nodes = self.weighted(theta, q)
+        capped = np.minimum(nodes.weights, self._n_draws**-0.5)
+        return values, nodes._replace(weights=capped / capped.sum(axis=-1, keepdims=True))
 
     def weighted(self, theta: Array, q: Surrogate, turn: int = 0) -> tuple[Array, Nodes]:
         """Return the same from a Gaussian that is taken as it is. Each turn has other draws."""

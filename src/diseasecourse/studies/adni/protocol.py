@@ -21,7 +21,7 @@ MODEL = "Sigmoid model"
 PUBLISHED = "Sigmoid model, as published"
 STEP_SIZES = (0.05, 0.015)
 #: The part of the protocol that the quick profile runs. Both chapters share its fits.
-QUICK = {"n_subjects": 300, "n_folds": 2}
+QUICK = {"n_subjects": 200, "n_folds": 2}
 
 _GROUPS = {"male": "sex", "apoe4": "APOE"}
 

@@ -22,7 +22,7 @@ FEATURED = (
 )
 #: The part of the data that the quick profile uses. Both chapters share its fit.
 QUICK: dict[str, Any] = {
-    "n_subjects": 300,
+    "n_subjects": 220,
     "markers": (
         *FEATURED,
         *("NP1CNST", "NP1URIN", "SCAU5", "SCAU8", "SCAU12", "VLTANIM", "VLTVEG"),
