@@ -38,10 +38,13 @@ def committed_run(page: Page) -> NotebookNode:
 
 
 def longest_first(chapters: Sequence[Page]) -> list[Page]:
-    """Return the chapters by their committed runtime. One that has none may be long."""
+    """Return the chapters by their committed runtime. One that has none may be long.
+
+    So may a simulation study, whose runtime leaves out the replicates that were already stored.
+    """
 
     def seconds(page: Page) -> float:
-        if not page.committed.exists():
+        if not page.committed.exists() or "run_study(" in page.markdown.read_text("utf-8"):
             return math.inf
         return float(notebooks.record_of(committed_run(page))["seconds"])
 
