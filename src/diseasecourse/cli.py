@@ -3,6 +3,7 @@
 import re
 import sys
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,8 +21,12 @@ def main() -> None:
     """Probabilistic models of how diseases progress."""
 
 
-def _own_data(help: str, metavar: str) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Your ADNI or PPMI download")
+def _option(panel: str, help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel=panel)
+
+
+_HINTS = "Where the table leaves it open"
+_own_data, _hint = partial(_option, "Your ADNI or PPMI download"), partial(_option, _HINTS)
 
 
 @app.command()
@@ -86,13 +91,6 @@ def book(
         )
         front_page = build(Book.find(), settings, typer.echo)
     typer.echo(f"The book is at {front_page}")
-
-
-_HINTS = "Where the table leaves it open"
-
-
-def _hint(help: str, metavar: str) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel=_HINTS)
 
 
 @app.command()

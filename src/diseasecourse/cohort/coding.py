@@ -68,13 +68,13 @@ def treatment(
 
     Rows are in order of age. A blank keeps the last value, or else that on an undated row.
     """
+    cells = _spelt(column)
     if treated is None:
         complaint = "use 1 for treated and 0 for not, or name the treated arm in treated"
-        values = _spelt(column).map({"0": 0.0, "1": 1.0})
-        unread = values.isna() & validation.trimmed(column).notna()
-        validation.refuse_first(unread, column, subjects, complaint)
+        values = cells.map({"0": 0.0, "1": 1.0})
+        validation.refuse_first(values.isna() & cells.notna(), column, subjects, complaint)
     else:
-        cells, arm = _spelt(column), spelling(treated)
+        arm = spelling(treated)
         if arm not in (seen := set(cells.dropna())):
             raise DataError(f"{column.name!r} is never {treated!r}. {suggest(arm, sorted(seen))}")
         values = (cells == arm).astype(float).where(cells.notna())

@@ -105,7 +105,7 @@ def read_patients(
     options = {key: reading[key] for key in _FORMAT if key in reading}
     if data.suffix.lower() not in WORKBOOKS + R_FILES:  # though the study's own table may be in one
         options["sheet"] = None
-    options |= {key: reading[key] for key in _RESULTS if reading.get(key)}
+    results = {key: reading[key] for key in _RESULTS if reading.get(key)}
     roles = {key: reading[key] for key in ("subject", *_AGE) if reading.get(key)}
     categorical = [name for name in fit.covariates if name in fit.encoding.categories]
     # A fit bounds an ordinal marker by the levels it saw, and a new patient may lie beyond them.
@@ -125,11 +125,12 @@ def read_patients(
             categorical=categorical,
             trusted=[name for name in reading.get("trusted", ()) if name in used],
             **roles,
+            **results,
             **options,
         )
 
     def columns() -> list[str]:
-        return list(read_table(data, **{k: v for k, v in options.items() if k in _FORMAT}).frame)
+        return list(read_table(data, **options).frame)
 
     if "subject" not in roles:
         roles["subject"] = _only("subject", columns(), data)

@@ -59,13 +59,14 @@ class Download:
         for parent, subfolders, names in os.walk(folder):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__")))
             self.paths += [Path(parent, name) for name in sorted(names) if name[0] not in ".~"]
+        self._named = {table: self._matches(table) for table in layout.tables}
         self.tables: list[Table] = []  # those read so far
 
     def has(self, table: str) -> bool:
         """Return whether some file holds the table."""
         if table in self.layout.chosen_files:
             return self.layout.chosen_files[table] is not None
-        return bool(self._matches(table))
+        return bool(self._named[table])
 
     def read(self, table: str) -> Table:
         """Return a table, which must be there."""
@@ -107,7 +108,7 @@ class Download:
             if not path.is_file():
                 raise DataError(f"The file named for {table}, {path}, does not exist.")
             return path
-        names = self._matches(table)
+        names = self._named[table]
         best, *others = sorted(names, key=names.__getitem__, reverse=True)
         if not names[best].whole:
             self.ledger.note(table, "notice", "read from a file whose name has a prefix")

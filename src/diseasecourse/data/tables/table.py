@@ -43,9 +43,9 @@ def read_table(
     ``"subject"`` stays text as written. ``"number"``, ``"age"`` (in years) and ``"date"`` refuse
     other text, and a ``"marker"`` allows only limits such as "<15" besides. ``"category"`` is text,
     as is ``"code"``, in which "unknown" is missing. A tuple is the only words allowed.
-    A ``"covariate"`` is a number column if most of its
-    cells are numbers, and otherwise a category. ``"any"`` refuses nothing: it gives numbers or
-    dates if every cell plainly is one, and otherwise text. The options are ``read_cohort``'s.
+    A ``"covariate"`` is a number column if most of its cells are numbers, and otherwise a category.
+    ``"any"`` refuses nothing: it gives numbers or dates if every cell plainly is one, and otherwise
+    text. The options are ``read_cohort``'s.
     """
     if not isinstance(path, str | PathLike):
         raise DataError(
@@ -108,4 +108,4 @@ def _data_rows(columns: list[Column], subject: str | None) -> tuple[list[Column]
             account, keep = account.add("visits", "excluded", what, rows.sum()), keep & ~rows
     if not keep.any():
         raise DataError("There are no rows of data below the header.")
-    return [column.keep(keep) for column in columns], account
+    return columns if keep.all() else [column.keep(keep) for column in columns], account

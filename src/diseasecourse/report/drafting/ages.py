@@ -57,7 +57,7 @@ def guess_ages(visits: Visits, time: str | None) -> Guess:
             doubt = "CHECK: the unit is a guess from the size of the numbers"
         settings = {"baseline_age": start} if start else {}
         settings |= {"elapsed": elapsed, "elapsed_unit": unit}
-        return Guess(settings, "; ".join(filter(None, [doubt, no_ages])))
+        return Guess(settings, no_ages).doubting(doubt)
     if visit:
         return Guess({"visit_date": visit}, no_ages)
     raise DataError(

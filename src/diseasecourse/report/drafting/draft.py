@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from diseasecourse.cohort.validation import names
+from diseasecourse.data.dates import DAYS_A_YEAR
 from diseasecourse.errors import DataError, about
 from diseasecourse.paths import expanded
 from diseasecourse.report.columns import columns_for
@@ -71,8 +72,7 @@ def _guesses(
         dates = dates_by_form(visits, ages.settings["visit_date"], list(markers))
         ages.settings, used = {**ages.settings, "visit_date": dates}, used | set(names(dates))
         if spare := [name for name in date_columns(visits, visits.varying) if name not in used]:
-            doubt = f"CHECK whether some markers are dated by {written(spare)}"
-            ages.remark = "; ".join(filter(None, [doubt, ages.remark]))
+            ages = ages.doubting(f"CHECK whether some markers are dated by {written(spare)}")
 
     unused = [name for name in frame if name not in used and name not in markers]
     odd = [word for name in markers for word in visits.odd_words.get(name, ())]
@@ -96,7 +96,7 @@ def _order(visits: Visits, ages: Guess, markers: list[str]) -> pd.Series:
         return visits.ids.groupby(visits.ids).cumcount().astype(float)
     if visits.frame[time].dtype.kind == "M":
         dates = visits.frame[names(dates_by_form(visits, time, markers or [time]))]
-        return (dates.min(axis=1) - dates.min().min()).dt.days / 365.25
+        return (dates.min(axis=1) - dates.min().min()).dt.days / DAYS_A_YEAR
     return visits.frame[time]
 
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import yaml
 
@@ -21,6 +21,10 @@ class Guess:
     remark: str = ""
     columns: Sequence[str] = ()
     fault: str = ""
+
+    def doubting(self, doubt: str) -> Self:
+        """Return the guess with a doubt, if there is one, before its remark."""
+        return replace(self, remark="; ".join(filter(None, [doubt, self.remark])))
 
     def lines(self, indent: str = "") -> list[str]:
         """Return the lines of YAML."""

@@ -39,8 +39,7 @@ def guess_markers(visits: Visits, names: list[str], order: pd.Series) -> dict[st
         if levels:
             values = values.str.lower().map({w.lower(): float(i) for i, w in enumerate(levels)})
         if values.dtype.kind == "f":
-            found[name] = _guess(name, values, levels, order, visits.ids)
-            found[name].remark = "; ".join(filter(None, [doubt, found[name].remark]))
+            found[name] = _guess(name, values, levels, order, visits.ids).doubting(doubt)
     return found
 
 

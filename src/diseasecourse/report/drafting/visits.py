@@ -73,7 +73,8 @@ def _by_result(frame: pd.DataFrame) -> tuple[list[str], Shape]:
     if not (tests and values):
         return list(frame), Shape()
     counts = frame[tests[0]].value_counts(sort=False).drop(list(frame), errors="ignore")
-    measured = [name for name in counts.index if name in counts.nlargest(MAX_MARKERS)]
+    commonest = counts.nlargest(MAX_MARKERS)
+    measured = [name for name in counts.index if name in commonest]
     others = [name for name in frame if name not in (tests[0], values[0], DERIVED)]
     return others + measured, Shape(measured, result_name=tests[0], result_value=values[0])
 
