@@ -118,12 +118,10 @@ def _raw(visits: pd.DataFrame, legacy: bool) -> dict[str, pd.DataFrame]:
     now = visits["diagnosis"].map(_CODE)
     people, genes = _people(visits, screened, legacy)
     scans, first = _scans(visits, legacy), visits["phase"] == "ADNI1"
+    tables = {"PTDEMOG": people, "APOERES": genes, "MMSE": mmse, "CDR": cdr}
     if not legacy:
-        tables = {
-            "PTDEMOG": people,
-            "APOERES": genes,
+        tables |= {
             "DXSUM": examined.assign(DIAGNOSIS=now),
-            "MMSE": mmse,
             "CDR": cdr.assign(CDRSB=visits["CDRSB"]),
             "ADAS": adas,
             "imaging/UCSFFSX7": scans,
@@ -131,14 +129,10 @@ def _raw(visits: pd.DataFrame, legacy: bool) -> dict[str, pd.DataFrame]:
         return {f"{name}_03Mar2025": table for name, table in tables.items()}
     change = (10 * visits["before"].map(_CODE) + now).map(_CHANGE)
     veteran = scans["RID"].isin(visits["RID"][first])
-    return {
-        "PTDEMOG": people,
-        "APOERES": genes,
+    return tables | {
         "DXSUM_PDXCONV_ADNIALL": examined.assign(
             DXCURREN=now.where(first), DXCHANGE=change.mask(first), DIAGNOSIS=np.nan
         ),
-        "MMSE": mmse,
-        "CDR": cdr,
         "ADASSCORES": adas[first].rename(columns={"TOTSCORE": "TOTAL11", "TOTAL13": "TOTALMOD"}),
         "ADAS_ADNIGO23": adas[~first],
         "UCSFFSX_11_02_15": scans[veteran],
@@ -162,10 +156,8 @@ def _people(visits: pd.DataFrame, keys: pd.DataFrame, legacy: bool) -> tuple[pd.
 
 def _scans(visits: pd.DataFrame, legacy: bool) -> pd.DataFrame:
     keys = _keys(visits, legacy, "scmri").rename(columns={"VISDATE": "EXAMDATE"})
-    left, horn, body = (
-        (visits["hippocampus"] * 0.49) // 1,
-        *((visits["ventricles"] * share) // 1 for share in (0.03, 0.48)),
-    )
+    left = (visits["hippocampus"] * 0.49) // 1
+    horn, body = ((visits["ventricles"] * share) // 1 for share in (0.03, 0.48))
     scans = keys.assign(
         STATUS="complete",
         OVERALLQC="Pass",

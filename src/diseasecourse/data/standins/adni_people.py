@@ -127,10 +127,8 @@ def _scores(visits: pd.DataFrame, rng: np.random.Generator) -> dict[str, pd.Seri
         "CDRSB": (2 * cdr.clip(0, 18)).round() / 2,
     }
     missed = (rng.random((3, n)) < 0.012) & (visits["month"].to_numpy() > 0)
-    return {
-        name: score.mask(missed[i])
-        for (name, score), i in zip(scores.items(), [0, 1, 1, 2], strict=True)
-    }
+    test = {"MMSE": 0, "ADAS11": 1, "ADAS13": 1, "CDRSB": 2}
+    return {name: score.mask(missed[test[name]]) for name, score in scores.items()}
 
 
 def _scans(visits: pd.DataFrame, rng: np.random.Generator) -> dict[str, pd.Series]:

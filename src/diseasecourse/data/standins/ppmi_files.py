@@ -60,15 +60,11 @@ def write_ppmi(
     tables["DaTscan"] = _scans(tables["DaTscan"], legacy)
     tables["Medication"] = _medication(visits, keys, legacy)
     tables["Status"], tables["Demographics"] = _people(visits[visits["month"] == 0], legacy)
-    return save(
-        folder,
-        {
-            _FILES[name][-1] if legacy else f"{_FILES[name][0]}_03Mar2025": table.assign(
-                REC_ID=np.arange(len(table))
-            )
-            for name, table in tables.items()
-        },
-    )
+    files = {}
+    for name, table in tables.items():
+        stem = _FILES[name][-1] if legacy else f"{_FILES[name][0]}_03Mar2025"
+        files[stem] = table.assign(REC_ID=np.arange(len(table)))
+    return save(folder, files)
 
 
 def _month(months: pd.Series) -> pd.Series:
