@@ -10,8 +10,7 @@ from diseasecourse.data.downloads.finding import Download
 def read_merged(download: Download) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return facts indexed by subject, and the rows of visits."""
     table = download.read("ADNIMERGE")
-    for alternatives in ["AGE"], ["Years_bl", "EXAMDATE"], ["DX", "DX_bl"]:
-        table.require(*alternatives)
+    table.require("AGE", ("Years_bl", "EXAMDATE"), ("DX", "DX_bl"))
     rows = visit_rows(table)
     subject = rows["subject"]
 

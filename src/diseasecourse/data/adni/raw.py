@@ -57,7 +57,7 @@ def one_freesurfer_version(rows: pd.DataFrame, download: Download) -> pd.DataFra
 
 
 def _demographics(table: Table) -> pd.DataFrame:
-    table.require("PTDOB", "PTDOBYY")
+    table.require(("PTDOB", "PTDOBYY"))
     year = table.text("PTDOBYY").astype("string").str.extract(r"\b((?:19|20)\d\d)\b")[0]
     facts = {
         "birth": table.dates("PTDOB"),
@@ -94,7 +94,7 @@ def _with_values(table: Table, rows: pd.DataFrame, **values: pd.Series) -> pd.Da
 
 
 def _diagnoses(table: Table) -> pd.DataFrame:
-    table.require("DIAGNOSIS", "DXCURREN", "DXCHANGE")
+    table.require(("DIAGNOSIS", "DXCURREN", "DXCHANGE"))
     rows = _dated_rows(table)
     diagnosis = table.coded("DIAGNOSIS", "diagnosis")
     for column, codebook in ("DXCURREN", "diagnosis"), ("DXCHANGE", "diagnosis_change"):
@@ -138,8 +138,7 @@ def _scans(table: Table) -> pd.DataFrame:
 
     regions = {}
     for name, region in rules["regions"].items():
-        for part in region["parts"]:
-            table.require(part)
+        table.require(*region["parts"])
         volume = table.within(table.total(region["parts"]), name, *rules["ranges"][name])
         checks = pd.concat([table.coded(check, "quality") for check in region["quality"]], axis=1)
         failed = (checks == "fail").any(axis=1) & volume.notna()

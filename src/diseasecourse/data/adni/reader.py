@@ -15,17 +15,9 @@ from diseasecourse.data.adni.rows import (
     forget_wrong_dates,
     without_withdrawn,
 )
-from diseasecourse.data.downloads.finding import Download, existing
-from diseasecourse.data.downloads.layout import Codes, Columns, Files, Layout
-from diseasecourse.data.downloads.visits import (
-    KEY,
-    Date,
-    align,
-    combine,
-    keep_subjects,
-    parse_cutoff,
-    up_to,
-)
+from diseasecourse.data.downloads.finding import Date, Download
+from diseasecourse.data.downloads.layout import Codes, Columns, Files
+from diseasecourse.data.downloads.visits import KEY, align, combine, to_cohort
 from diseasecourse.errors import DataError
 
 MARKERS = (
@@ -73,15 +65,12 @@ def read_adni(
     Raises:
         DataError: If a required table or column is absent, or a file cannot be read safely.
     """
-    path, layout, last_day = existing(path, "ADNI"), Layout.of("ADNI"), parse_cutoff(cutoff)
-    layout.override_from(path if path.is_dir() else path.parent)
-    layout.override(files, columns, codes)
+    download = Download("ADNI", path, cutoff, files=files, columns=columns, codes=codes)
+    path, layout, ledger = download.folder, download.layout, download.ledger
     kept_phases = None if phases is None else layout.choose("phase", phases, "phases")
     kept_cohorts = None if cohorts is None else layout.choose("diagnosis", cohorts, "cohorts")
     if path.is_file():
         layout.chosen_files = {"ADNIMERGE": path}
-    download = Download(path, layout)
-    ledger = download.ledger
 
     subjects, rows = read_merged(download) if _use_merged(download) else read_raw(download)
     ledger.note("subjects", "read", "rows", len(subjects))
@@ -89,8 +78,7 @@ def read_adni(
     for option, value, column in ("phases", phases, "phase"), ("cutoff", cutoff, "date"):
         if value is not None and len(rows) and rows[column].isna().all():
             raise DataError(f"{path} gives no {column} for its visits, so leave out {option}.")
-    visits = _visits(rows, last_day, download)
-    subjects, visits = _add_baseline(subjects, visits)
+    subjects, visits = _add_baseline(subjects, _visits(rows, download))
 
     if kept_cohorts is not None:
         other = ~subjects["baseline_diagnosis"].isin(kept_cohorts)
@@ -103,21 +91,15 @@ def read_adni(
     subjects = subjects.assign(
         course=courses(subjects["baseline_diagnosis"], visits[~(visits["years"] < 0)])
     )
-    markers = [marker for marker in MARKERS if marker.name in visits]
-    unmeasured = visits[[marker.name for marker in markers]].isna().all(axis=1)
-    visits = ledger.drop(visits, unmeasured, "visits with no marker measured", "visits")
-    frame = keep_subjects(subjects, visits, download)
 
-    cohort = Cohort.from_frame(
-        frame.reindex(columns=frame.columns.union([*_VISIT_NOTES, *_VOLUMES])),
-        subject="subject",
-        age="age",
-        markers=markers,
-        covariates=[name for name in COVARIATES if name in frame],
+    cohort = to_cohort(
+        subjects,
+        visits.reindex(columns=visits.columns.union([*_VISIT_NOTES, *_VOLUMES])),
+        download,
+        markers=[marker for marker in MARKERS if marker.name in visits],
+        covariates=[name for name in COVARIATES if name in subjects],
         subject_annotations=["baseline_diagnosis", "course"],
         visit_annotations=[*_VISIT_NOTES, *_VOLUMES],
-        source="ADNI",
-        account=ledger.account(),
     )
     notes = cohort.subjects.rename(columns={"baseline_diagnosis": "diagnosis"})
     return replace(cohort, _subject_notes=notes)
@@ -137,10 +119,9 @@ def _use_merged(download: Download) -> bool:
     return not use_raw
 
 
-def _visits(rows: pd.DataFrame, cutoff: pd.Timestamp | None, download: Download) -> pd.DataFrame:
+def _visits(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
     """Return a row a visit. Baseline beats screening, then passed scans, then later updates."""
     rows = forget_wrong_dates(forget_restarted_codes(rows), download)
-    rows = up_to(rows, cutoff, download.ledger)
     rows = rows.assign(order=pd.factorize(rows["table"])[0], doubt=rows.get("doubt", 0.0))
     rows = align(rows.sort_values(["screening", "order", "doubt", "recency"]), download)
     rows = one_freesurfer_version(rows, download)
@@ -148,7 +129,7 @@ def _visits(rows: pd.DataFrame, cutoff: pd.Timestamp | None, download: Download)
     repeat = rows.duplicated(["table", *KEY])
     download.ledger.drop(rows, repeat, "rows that repeat a visit")
     visits = combine(rows[~(repeat & scans)], download.ledger)  # other repeats may fill gaps
-    if cutoff is not None:
+    if download.cutoff is not None:
         undated = visits["date"].isna()
         visits = download.ledger.drop(visits, undated, "visits with no date to test", "visits")
     return visits

@@ -12,7 +12,7 @@ def visit_rows(table: Table) -> pd.DataFrame:
     Screening is folded into baseline. A code that is no month from baseline becomes missing, since
     its meaning depends on the phase; such rows are placed by date.
     """
-    table.require("VISCODE2", "VISCODE")
+    table.require(("VISCODE2", "VISCODE"))
     translated = table.text("VISCODE2").notna()
     named = table.coded("VISCODE2", "visit", others_expected=True).where(
         translated, table.coded("VISCODE", "visit", others_expected=True)

@@ -1,11 +1,12 @@
 """Which file in a download holds which table."""
 
+import datetime
 import filecmp
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,6 +16,8 @@ from diseasecourse.data.downloads.table import Table
 from diseasecourse.data.tables.files import R_FILES
 from diseasecourse.errors import DataError
 from diseasecourse.paths import expanded
+
+Date = str | datetime.date
 
 _NAME = re.compile(
     r"(?P<stem>.+?)"
@@ -51,15 +54,21 @@ def _parse(path: Path, stems: Sequence[str], everyone: str | None) -> _Name | No
 
 
 class Download:
-    """A study's files, in a folder or its subfolders, and the ledger of reading them."""
+    """A study's files, in a folder or its subfolders, and the ledger of reading them.
 
-    def __init__(self, folder: Path, layout: Layout) -> None:
-        self.folder, self.layout, self.ledger = folder, layout, Ledger()
+    ``overrides`` are those of :meth:`Layout.override`, and prevail over the folder's own.
+    """
+
+    def __init__(self, study: str, path: str | Path, cutoff: Date | None, **overrides: Any) -> None:
+        self.folder, self.cutoff = _existing(path, study), _last_day(cutoff)
+        self.layout, self.ledger = Layout.of(study), Ledger()
+        self.layout.override_from(self.folder if self.folder.is_dir() else self.folder.parent)
+        self.layout.override(**overrides)
         self.paths: list[Path] = []
-        for parent, subfolders, names in os.walk(folder):
+        for parent, subfolders, names in os.walk(self.folder):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__")))
             self.paths += [Path(parent, name) for name in sorted(names) if name[0] not in ".~"]
-        self._named = {table: self._matches(table) for table in layout.tables}
+        self._named = {table: self._matches(table) for table in self.layout.tables}
         self.tables: list[Table] = []  # those read so far
 
     def has(self, table: str) -> bool:
@@ -127,9 +136,19 @@ class Download:
         return best
 
 
-def existing(path: str | Path, study: str) -> Path:
+def _existing(path: str | Path, study: str) -> Path:
     """Return the path of a download, refusing one that is not there."""
     resolved = expanded(path)
     if not str(path).strip() or not resolved.exists():
         raise DataError(f"There is no file or folder {str(path)!r}; give the {study} download.")
     return resolved.absolute()
+
+
+def _last_day(cutoff: Date | None) -> pd.Timestamp | None:
+    if cutoff is None:
+        return None
+    try:
+        day = cutoff if isinstance(cutoff, datetime.date) else datetime.date.fromisoformat(cutoff)
+        return pd.Timestamp(day.year, day.month, day.day)
+    except (TypeError, ValueError):
+        raise DataError(f"cutoff must be a date such as '2017-04-30', not {cutoff!r}.") from None

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diseasecourse.data.dates import DateReadings
 from diseasecourse.data.downloads.layout import OVERRIDES_FILE, Layout, plain
 from diseasecourse.data.downloads.ledger import Ledger
 from diseasecourse.data.tables import words
 from diseasecourse.data.tables.column import Column
+from diseasecourse.data.tables.dates import Dates
 from diseasecourse.data.tables.files import read_columns
 from diseasecourse.data.tables.numbers import Numerals, file_marks, limits
 from diseasecourse.data.tables.request import Request
@@ -22,7 +22,7 @@ from diseasecourse.errors import AbsentColumns, DataError, about, suggest
 _PUBLISHABLE = re.compile(r"\d{1,3}|[A-Za-z][A-Za-z ]{0,23}\d?")  # a code: no date or identifier
 _REMEDY = "use the file as downloaded, not one saved again by a spreadsheet"
 
-_Parse = Callable[[Column, pd.Series], pd.Series]  # of a column, and its texts that are not blank
+_Parse = Callable[[Column], pd.Series]  # gives a value for each of a column's texts
 
 
 class Table:
@@ -45,9 +45,8 @@ class Table:
         if "\0" in "".join(self._header):
             raise DataError(f"{path} is not UTF-8 text; {_REMEDY}.")
         self._columns = {column.name: column for column in found}
-        for column in [key, *(column for table, column in layout.chosen_columns if table == name)]:
-            self.require(column)
-        self._marks = set() if self._decimal else file_marks(map(Numerals.of, found), ())
+        self.require(key, *(column for table, column in layout.chosen_columns if table == name))
+        self._marks = set() if self._decimal else file_marks(map(Numerals, found), ())
         empty = pd.Series(np.all([column.among({""})[column.codes] for column in found], axis=0))
         self.subjects = pd.Series(np.nan, empty.index)  # each row's, for the rows that remain
         ledger.note(name, "read", "rows", len(empty))
@@ -60,9 +59,11 @@ class Table:
         """Return whether all these columns are there."""
         return all(column in self._columns for column in columns)
 
-    def require(self, *alternatives: str) -> None:
-        """Refuse the table unless it has one of these columns."""
-        if any(self.has(column) for column in alternatives):
+    def require(self, *columns: str | tuple[str, ...]) -> None:
+        """Refuse the table unless it has all these columns. Of a tuple, any one will do."""
+        needs = [(need,) if isinstance(need, str) else need for need in columns]
+        alternatives = next((need for need in needs if not any(map(self.has, need))), None)
+        if alternatives is None:
             return
         tried = [s for column in alternatives for s in self.layout.spellings(self.name, column)]
         raise DataError(
@@ -94,7 +95,7 @@ class Table:
 
     def text(self, column: str) -> pd.Series:
         """Return a column's text, with NaN for blanks and missing-value codes."""
-        return self._convert(column, lambda _, text: text).astype(object)
+        return self._convert(column, Column.series).astype(object)
 
     def numbers(self, column: str, low: float = -math.inf, high: float = math.inf) -> pd.Series:
         """Return a column's numbers. Those outside the range become missing, and are counted."""
@@ -103,7 +104,7 @@ class Table:
 
     def limits(self, column: str) -> pd.Series:
         """Return a column's numbers, with a cell such as "<200" as its limit."""
-        return self._convert(column, lambda cells, text: self._numbers(limits(cells), text))
+        return self._convert(column, lambda cells: self._numbers(limits(cells)))
 
     def total(self, columns: Iterable[str], high: float = math.inf) -> pd.Series:
         """Return the sum of columns that are each from 0 to ``high``, if none is missing."""
@@ -122,14 +123,16 @@ class Table:
         """Return each row's date from the first of these columns that gives one."""
         dates = pd.Series(pd.NaT, index=self.subjects.index, dtype="datetime64[ns]")
         for column in filter(self.has, columns):
-            given = self._convert(column, _dates, "not a date with a four-digit year", quote=False)
+            given = self._convert(
+                column, self._dates, "not a date with a four-digit year", quote=False
+            )
             dates = dates.where(dates.notna(), pd.to_datetime(given))
         return dates
 
     def recency(self, column: str) -> pd.Series:
         """Return numbers that sort the most recently updated rows first."""
         stamps = self._convert(
-            column, lambda _, text: pd.to_datetime(text, errors="coerce", format="mixed", utc=True)
+            column, lambda c: pd.to_datetime(c.series(), errors="coerce", format="mixed", utc=True)
         )
         return pd.to_datetime(stamps, utc=True).rank(ascending=False, na_option="bottom")
 
@@ -140,8 +143,8 @@ class Table:
         def meaning(code: str) -> Any:
             return meanings.get(plain(code), meanings.get(plain(code.lower().split(" to ")[-1])))
 
-        def decode(_: Column, text: pd.Series) -> pd.Series:
-            return pd.Series([meaning(code) for code in text], index=text.index, dtype=object)
+        def decode(cells: Column) -> pd.Series:
+            return pd.Series([meaning(code) for code in cells.series()], dtype=object)
 
         complaint = None if others_expected else f"not a known {codebook} code"
         return self._convert(column, decode, complaint).astype(object)
@@ -150,15 +153,23 @@ class Table:
         """Return 1 for men and 0 for women."""
         return self.coded(column, codebook).map({"male": 1.0, "female": 0.0})
 
-    def _numbers(self, column: Column, text: pd.Series) -> pd.Series:
-        values = pd.Series(Numerals.of(column).values(None, self._marks, self._decimal, _REMEDY))
-        return values.where(np.isfinite(values))[text.index]
+    def _blank(self, column: Column) -> np.ndarray:
+        codes = [f"{code}{tail}" for code in self.layout.missing for tail in ("", ".0", ",0")]
+        return column.among(words.MISSING | words.NOT_A_NUMBER | set(codes))
 
-    def _whole_numbers(self, column: Column, text: pd.Series) -> pd.Series:
-        values = self._numbers(column, text)
+    def _numbers(self, column: Column) -> pd.Series:
+        values = pd.Series(Numerals(column).values(None, self._marks, self._decimal, _REMEDY))
+        return values.where(np.isfinite(values))
+
+    def _whole_numbers(self, column: Column) -> pd.Series:
+        values = self._numbers(column).mask(self._blank(column))
         mangled = values.notna() & ~((values % 1 == 0) & values.between(0, 2**53))
-        column.refuse(_marked(column, mangled), f"that is not a whole number; {_REMEDY}")
+        column.refuse(mangled.to_numpy(), f"that is not a whole number; {_REMEDY}")
         return values
+
+    def _dates(self, column: Column) -> pd.Series:
+        dates = Dates(column, self._blank(column), years=False)
+        return dates.read(dates.orders, "nothing settles", _REMEDY)
 
     def _convert(
         self, column: str, parse: _Parse, complaint: str | None = None, quote: bool = True
@@ -167,16 +178,13 @@ class Table:
         if not self.has(column):
             return pd.Series(np.nan, index=self.subjects.index)
         cells = self._columns[column].keep(self.subjects.index.to_numpy())
-        counts = pd.Series(np.bincount(cells.codes))
-        codes = [f"{code}{tail}" for code in self.layout.missing for tail in ("", ".0", ",0")]
-        blank = cells.among(words.MISSING | words.NOT_A_NUMBER | set(codes))
-        given = pd.Series(cells.texts.to_pylist(), dtype=object)[~blank]
+        counts, blank = pd.Series(np.bincount(cells.codes)), self._blank(cells)
         with about(self.path):
-            values = parse(cells, given)
+            values = parse(cells)[~blank]
         if complaint:
             self.substituted("missing-value codes", counts[blank & ~cells.among({""})])
-            failed = given[values.isna()]
-            total = counts[given.index].sum()
+            failed = cells.series()[~blank][values.isna()]
+            total = counts[~blank].sum()
             self._refuse_if_typical(column, failed.repeat(counts[failed.index]), total, complaint)
             for rank, at in enumerate(counts[failed.index].sort_values(ascending=False).index):
                 shown = quote and rank < 10 and _PUBLISHABLE.fullmatch(failed[at])
@@ -192,15 +200,3 @@ class Table:
                 f"such as {bad.iloc[0]!r}; {_REMEDY}. If the study changed the column, override "
                 "columns or codes."
             )
-
-
-def _dates(column: Column, text: pd.Series) -> pd.Series:
-    readings = DateReadings.of(text)
-    if len(readings.orders) != 1:
-        complaint = f"nothing settles whether the day or the month comes first; {_REMEDY}"
-        column.refuse(_marked(column, readings.differ), complaint)
-    return readings.dates(readings.orders)
-
-
-def _marked(column: Column, marks: pd.Series) -> np.ndarray:
-    return np.isin(range(len(column.texts)), marks.index[marks])

@@ -1,22 +1,20 @@
-"""From the rows of many tables to one row a visit.
+"""From the rows of many tables to one row a visit, and so to a cohort.
 
 Rows have the columns ``table``, ``subject``, ``visit_code``, ``date`` and ``age``, then values.
 Wherever rows compete, the earlier row wins, so a reader sorts them by preference first.
 """
 
-import datetime
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from diseasecourse.cohort import Cohort
 from diseasecourse.data.dates import DAYS_A_YEAR, YEAR
 from diseasecourse.data.downloads.finding import Download
 from diseasecourse.data.downloads.ledger import Ledger
 from diseasecourse.errors import DataError
-
-Date = str | datetime.date
 
 KEY = ["subject", "age"]
 _ADULT = (16, 115)
@@ -39,26 +37,8 @@ def with_ages(rows: pd.DataFrame, birth: pd.Series) -> pd.DataFrame:
     return rows.assign(age=(rows["date"] - born) / YEAR)
 
 
-def parse_cutoff(cutoff: Date | None) -> pd.Timestamp | None:
-    """Return the last day to keep."""
-    if cutoff is None:
-        return None
-    try:
-        day = cutoff if isinstance(cutoff, datetime.date) else datetime.date.fromisoformat(cutoff)
-        return pd.Timestamp(day.year, day.month, day.day)
-    except (TypeError, ValueError):
-        raise DataError(f"cutoff must be a date such as '2017-04-30', not {cutoff!r}.") from None
-
-
-def up_to(rows: pd.DataFrame, cutoff: pd.Timestamp | None, ledger: Ledger) -> pd.DataFrame:
-    """Return the rows that are not dated after the cut-off."""
-    if cutoff is None:
-        return rows
-    return ledger.drop(rows, rows["date"] > cutoff, "rows after the cut-off date")
-
-
 def align(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
-    """Return the rows with one age for each visit: that of its first dated row.
+    """Return the rows up to the cut-off, with one age for each visit: that of its first dated row.
 
     A row with no visit code, or dated far from the rest of its visit, joins the nearest visit if
     that is close, and otherwise is a visit of its own. Such a row gives way to the others. Rows
@@ -66,6 +46,8 @@ def align(rows: pd.DataFrame, download: Download) -> pd.DataFrame:
     """
     near, apart = (download.layout.rules[key] / DAYS_A_YEAR for key in ("near_days", "apart_days"))
     ledger = download.ledger
+    if download.cutoff is not None:
+        rows = ledger.drop(rows, rows["date"] > download.cutoff, "rows after the cut-off date")
     impossible = rows["age"].notna() & ~rows["age"].between(*_ADULT)
     rows = ledger.drop(rows, impossible, "rows at an impossible age")
     ages, early = rows["age"], rows.get("screening", pd.Series(0, rows.index)) == 1
@@ -111,9 +93,16 @@ def combine(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     return visits
 
 
-def keep_subjects(subjects: pd.DataFrame, visits: pd.DataFrame, download: Download) -> pd.DataFrame:
-    """Return the visits with their subjects' facts, refusing a read that kept nothing."""
+def to_cohort(
+    subjects: pd.DataFrame, visits: pd.DataFrame, download: Download, **roles: Any
+) -> Cohort:
+    """Return the cohort of the visits with a measurement, refusing a read that kept nothing.
+
+    ``roles`` give ``Cohort.from_frame`` the markers, covariates and annotations.
+    """
     ledger = download.ledger
+    unmeasured = visits[[marker.name for marker in roles["markers"]]].isna().all(axis=1)
+    visits = ledger.drop(visits, unmeasured, "visits with no marker measured", "visits")
     unseen = ~subjects.index.to_series().isin(visits["subject"])
     subjects = ledger.drop(subjects, unseen, "subjects with no visit left", "subjects")
     if subjects.empty:
@@ -121,4 +110,7 @@ def keep_subjects(subjects: pd.DataFrame, visits: pd.DataFrame, download: Downlo
             f"No {download.layout.study} visit is left from {download.folder}. "
             f"Lost: {ledger.losses()}. Check the files and any restrictions."
         )
-    return visits.join(subjects, on="subject")
+    frame, study = visits.join(subjects, on="subject"), download.layout.study
+    return Cohort.from_frame(
+        frame, subject="subject", age="age", source=study, account=ledger.account(), **roles
+    )

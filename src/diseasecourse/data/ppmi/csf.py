@@ -13,8 +13,7 @@ from diseasecourse.data.ppmi.instruments import Measured, visit_rows
 
 def spinal_fluid(table: Table, tau_worsens: Literal["up", "down"]) -> Measured:
     """Return a row a result, latest run first, as the natural log of its concentration."""
-    table.require("TESTNAME")
-    table.require("TESTVALUE")
+    table.require("TESTNAME", "TESTVALUE")
     analyte = table.coded("TESTNAME", "analyte", others_expected=True)
     table.drop(analyte.isna(), "results of other tests")
     if table.optional("TYPE", "check of the specimen"):

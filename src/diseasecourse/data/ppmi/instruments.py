@@ -33,18 +33,17 @@ def visit_rows(table: Table, *dates: str) -> pd.DataFrame:
     return rows.loc[table.recency("LAST_UPDATE").sort_values(kind="stable").index]
 
 
-def _with_values(table: Table, rows: pd.DataFrame, values: dict[str, pd.Series]) -> pd.DataFrame:
+def _measured_rows(table: Table, values: dict[str, pd.Series], *dates: str) -> pd.DataFrame:
     """Return the rows that have a value, fullest first."""
-    gaps = pd.DataFrame(values).isna().sum(axis=1)[rows.index].sort_values(kind="stable")
-    rows = rows.join(pd.DataFrame(values)).loc[gaps.index]
-    return table.ledger.drop(rows, gaps == len(values), "rows with no usable value")
+    rows = visit_rows(table, *dates).join(pd.DataFrame(values))
+    gaps = rows[list(values)].isna().sum(axis=1).sort_values(kind="stable")
+    return table.ledger.drop(rows.loc[gaps.index], gaps == len(values), "rows with no usable value")
 
 
 def _available(table: Table, markers: dict[str, Sequence[str]]) -> list[str]:
     """Return the markers whose columns are all there. A table that gives none is refused."""
     if not any(table.has(*columns) for columns in markers.values()):
-        for column in next(iter(markers.values())):
-            table.require(column)
+        table.require(*next(iter(markers.values())))
     return [
         name
         for name, columns in markers.items()
@@ -62,8 +61,7 @@ def items(table: Table) -> Measured:
             table.substituted(what, special)
             codes[special] = score
         values[item] = codes.astype(float)
-    rows = _with_values(table, visit_rows(table), values)
-    return rows, [
+    return _measured_rows(table, values), [
         Marker(item, "up", kind="ordinal", levels=range(4), modality=modality) for item in values
     ]
 
@@ -96,7 +94,7 @@ def scores(table: Table) -> Measured:
         markers += [
             Marker(name, "down", bounds=bounds, modality=spec["modality"], unit=spec["unit"])
         ]
-    return _with_values(table, visit_rows(table), values), markers
+    return _measured_rows(table, values), markers
 
 
 def datscan(table: Table) -> Measured:
@@ -108,15 +106,14 @@ def datscan(table: Table) -> Measured:
     ligand = table.text("DATSCAN_LIGAND").astype(str).str.upper()
     table.drop(ligand.str.contains(rules["excluded_ligand"]), "scans with another ligand")
     values = {name: table.numbers(rules["binding_ratios"][name]) for name in names}
-    rows = _with_values(table, visit_rows(table, "DATSCAN_DATE"), values)
+    rows = _measured_rows(table, values, "DATSCAN_DATE")
     return rows, [Marker(name, "down", modality="DaTscan", unit="binding ratio") for name in names]
 
 
 def rem_sleep(table: Table) -> Measured:
     """Return the REM-sleep score: twelve answers, and a point for any neurological condition."""
     questions = table.spec["columns"]
-    for question in questions:
-        table.require(question)
+    table.require(*questions)
     answers = pd.concat([table.coded(q, "answer").astype(float) for q in questions], axis=1)
     score = answers.sum(axis=1, skipna=False) + any_flag(table)
-    return _with_values(table, visit_rows(table), {"rem_score": score}), []
+    return _measured_rows(table, {"rem_score": score}), []

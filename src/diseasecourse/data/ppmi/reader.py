@@ -8,27 +8,16 @@ from typing import Literal
 import pandas as pd
 
 from diseasecourse.cohort import Cohort, Marker
-from diseasecourse.data.downloads.finding import Download, existing
-from diseasecourse.data.downloads.layout import Codes, Columns, Files, Layout, plain
+from diseasecourse.data.downloads.finding import Date, Download
+from diseasecourse.data.downloads.layout import Codes, Columns, Files, plain
 from diseasecourse.data.downloads.table import Table
-from diseasecourse.data.downloads.visits import (
-    KEY,
-    Date,
-    align,
-    combine,
-    keep_subjects,
-    parse_cutoff,
-    stack,
-    up_to,
-    with_ages,
-)
+from diseasecourse.data.downloads.visits import KEY, align, combine, stack, to_cohort, with_ages
 from diseasecourse.data.ppmi import instruments
 from diseasecourse.data.ppmi.csf import spinal_fluid
 from diseasecourse.data.ppmi.subjects import medication, read_subjects
 from diseasecourse.errors import DataError
 
 GROUPS = ("HC", "Prodromal", "GCUN", "GRUN", "SWEDD", "PD", "GCPD", "GRPD")
-_VISIT_NOTES = ["visit_code", "years", "motor_state", "csf_at_limit"]
 
 
 def read_ppmi(
@@ -68,13 +57,10 @@ def read_ppmi(
     Raises:
         DataError: If a required table or column is absent, or a file cannot be read safely.
     """
-    folder, layout, last_day = existing(folder, "PPMI"), Layout.of("PPMI"), parse_cutoff(cutoff)
+    download = Download("PPMI", folder, cutoff, files=files, columns=columns, codes=codes)
     if not (isinstance(variability, int | float) and 0 <= variability < 1):
         raise DataError(f"variability must be a share from 0 to below 1, not {variability!r}.")
-    layout.override_from(folder)
-    layout.override(files, columns, codes)
-    groups = None if cohorts is None else layout.choose("group", cohorts, "cohorts")
-    download = Download(folder, layout)
+    groups = None if cohorts is None else download.layout.choose("group", cohorts, "cohorts")
     _check_kind(download)
     ledger = download.ledger
 
@@ -84,8 +70,7 @@ def read_ppmi(
         subjects = ledger.drop(subjects, other, "subjects of other cohorts", "subjects")
     rows, markers = _read_instruments(download, tau_worsens)
     rows = ledger.drop(rows, ~rows["subject"].isin(subjects.index), "rows of excluded subjects")
-    rows = with_ages(rows, subjects["birth"])
-    visits = _visits(align(up_to(rows, last_day, ledger), download), download)
+    visits = _visits(align(with_ages(rows, subjects["birth"]), download), download)
 
     by_subject = visits.groupby("subject")
     baseline = visits[visits["baseline"] == 1].groupby("subject")["age"].first()
@@ -93,22 +78,17 @@ def read_ppmi(
         baseline_age=baseline.reindex(subjects.index).fillna(by_subject["age"].min()),
         rem_score=by_subject["rem_score"].first(),
     )
-    subjects = subjects.join(medication(download, subjects, visits, last_day))
-    markers = _screened(markers, visits, variability, download)
-    unmeasured = visits[[marker.name for marker in markers]].isna().all(axis=1)
-    visits = ledger.drop(visits, unmeasured, "visits with no marker measured", "visits")
-    frame = keep_subjects(subjects, visits.drop(columns="rem_score"), download)
+    subjects = subjects.join(medication(download, subjects, visits))
+    years = visits["age"] - visits["subject"].map(subjects["baseline_age"])
 
-    return Cohort.from_frame(
-        frame.assign(years=frame["age"] - frame["baseline_age"]),
-        subject="subject",
-        age="age",
-        markers=markers,
+    return to_cohort(
+        subjects,
+        visits.drop(columns="rem_score").assign(years=years),
+        download,
+        markers=_screened(markers, visits, variability, download),
         covariates=["male"],
         subject_annotations=["group", "years_to_medication", "medicated", "rem_score"],
-        visit_annotations=_VISIT_NOTES,
-        source="PPMI",
-        account=ledger.account(),
+        visit_annotations=["visit_code", "years", "motor_state", "csf_at_limit"],
     )
 
 
@@ -153,15 +133,11 @@ def _read_instruments(
     readers["CSF"] = partial(spinal_fluid, tau_worsens=tau_worsens)
     readers["DaTscan"] = instruments.datscan
     readers["REM sleep"] = instruments.rem_sleep
-    results = [
-        read(table)
-        for name, read in readers.items()
-        if (
-            table := download.read_optional(
-                name, f"{name} {'marker' if name in specs else 'score'}"
-            )
-        )
-    ]
+    results = []
+    for name, read in readers.items():
+        cost = "marker" if name in specs else "score"
+        if table := download.read_optional(name, f"{name} {cost}"):
+            results.append(read(table))
     return stack([rows for rows, _ in results]), [m for _, markers in results for m in markers]
 
 

@@ -30,8 +30,7 @@ def any_flag(table: Table) -> pd.Series:
 
 
 def _status(table: Table) -> pd.DataFrame:
-    table.require("COHORT", "COHORT_DEFINITION", "ENROLL_CAT")
-    table.require("ENROLL_STATUS")
+    table.require(("COHORT", "COHORT_DEFINITION", "ENROLL_CAT"), "ENROLL_STATUS")
     group = table.coded("COHORT", "group")
     for column in ("COHORT_DEFINITION", "ENROLL_CAT"):
         group = group.where(group.notna(), table.coded(column, "group"))
@@ -42,16 +41,13 @@ def _status(table: Table) -> pd.DataFrame:
 
 
 def _demographics(table: Table) -> pd.DataFrame:
-    table.require("BIRTHDT")
-    table.require("SEX", "GENDER")
+    table.require("BIRTHDT", ("SEX", "GENDER"))
     # The code 1 is a man under SEX and a woman under GENDER.
     male = table.male("SEX") if table.has("SEX") else table.male("GENDER", "legacy_sex")
     return table.by_subject(birth=table.dates("BIRTHDT"), male=male)
 
 
-def medication(
-    download: Download, subjects: pd.DataFrame, visits: pd.DataFrame, cutoff: pd.Timestamp | None
-) -> pd.DataFrame:
+def medication(download: Download, subjects: pd.DataFrame, visits: pd.DataFrame) -> pd.DataFrame:
     """Return ``years_to_medication`` from baseline and ``medicated``, indexed by subject.
 
     A subject with no record is censored at the last visit. One who was medicated by baseline has
@@ -62,8 +58,8 @@ def medication(
         return pd.DataFrame(np.nan, subjects.index, ["years_to_medication", "medicated"])
     start = records.groupby("subject")["date"].min().reindex(subjects.index)
     undated = start.isna() & subjects.index.isin(records["subject"])
-    if cutoff is not None:
-        start = start.mask(start > cutoff)
+    if download.cutoff is not None:
+        start = start.mask(start > download.cutoff)
     last = visits.groupby("subject")["age"].max().reindex(subjects.index)
     years = ((start - subjects["birth"]) / YEAR).fillna(last) - subjects["baseline_age"]
     for what, changed in [

@@ -50,15 +50,15 @@ class Cleaner:
         for column in self.columns:
             kind = self._kinds[column.name]
             if kind in ("age", "number", "marker", "covariate", "any"):
-                numerals = Numerals.of(limits(column) if kind == "marker" else column)
+                numerals = Numerals(limits(column) if kind == "marker" else column)
                 if kind in ("age", "number", "marker") or self._holds_numbers(numerals, kind):
                     self._numerals[column.name] = numerals
                     continue
             if kind == "date" or (kind == "any" and self._all(column, column.matches(dates.DATE))):
-                self._dates[column.name] = dates.Dates.of(column, self._no_value(column))
+                self._dates[column.name] = dates.Dates(column, self._no_value(column), years=True)
         ages = [n for name, n in self._numerals.items() if self._kinds[name] == "age"]
         self._marks = file_marks(self._numerals.values(), ages)
-        self._orders = {order for days in self._dates.values() for order in days.readings.orders}
+        self._orders = {order for days in self._dates.values() for order in days.orders}
 
     def clean(self, column: Column) -> np.ndarray:
         """Return [text] values, and add to the account."""

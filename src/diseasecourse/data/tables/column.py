@@ -83,6 +83,10 @@ class Column:
         labels = {as_text(code): tidy(label) for code, label in dict(labels).items()}
         return replace(column, labels=labels, ordered=bool(labels))
 
+    def series(self) -> pd.Series:
+        """Return the [text] texts as Python's strings."""
+        return pd.Series(self.texts.to_pylist(), dtype=object)
+
     def said(self) -> Self:
         """Return the column with each code that has a label as that label."""
         texts = [self.labels.get(text, text) for text in self.texts.to_pylist()]

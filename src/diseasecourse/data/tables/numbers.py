@@ -1,8 +1,7 @@
 """Numbers written with a decimal point or a decimal comma, with or without thousands marks."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -23,30 +22,16 @@ NUMBER = f"{_POINT}|{_COMMA}"
 _REMEDY = "set the option decimal to '.' or ','"
 
 
-@dataclass(frozen=True)
 class Numerals:
     """Which of a column's texts are numbers under each decimal mark. "1,234" is under both."""
 
-    column: Column
-    point: np.ndarray  # [text]
-    comma: np.ndarray
-
-    @classmethod
-    def of(cls, column: Column) -> Self:
-        """Return the readings that each text allows."""
-        return cls(column, column.matches(_POINT), column.matches(_COMMA) & ~column.typed)
-
-    @property
-    def readable(self) -> np.ndarray:
-        """[text] whether it is a number at all."""
-        return np.asarray(self.point | self.comma)
-
-    @property
-    def marks(self) -> set[str]:
-        """The decimal marks shown by texts that can be read in only one way."""
-        written = ~self.column.typed
+    def __init__(self, column: Column) -> None:
+        self.column, written = column, ~column.typed
+        self.point, self.comma = column.matches(_POINT), column.matches(_COMMA) & written  # [text]
+        self.readable = self.point | self.comma
+        # The decimal marks shown by texts that can be read in only one way.
         only = {".": self.point & ~self.comma, ",": self.comma & ~self.point}
-        return {mark for mark, texts in only.items() if (texts & written).any()}
+        self.marks = {mark for mark, texts in only.items() if (texts & written).any()}
 
     def doubtful(self, mark: str) -> np.ndarray:
         """Return [text] whether it has this mark, which may be for decimals or for thousands."""

@@ -39,7 +39,7 @@ def categories(column: Column, blank: np.ndarray) -> tuple[np.ndarray, int]:
 
     Genotypes such as AA, Aa and aa differ only in case, and stay apart.
     """
-    texts = pd.Series(column.texts.to_pylist(), dtype=object)
+    texts = column.series()
     keys = texts.map(
         lambda t: t if re.fullmatch(r"(?i)([a-z])/?\1", t) else " ".join(t.casefold().split())
     )
