@@ -33,6 +33,8 @@ _HOMES = {
     "ExtendedSigmoidModel": "models.extended",
     "MEFF": "models.meff",
     "choose_n_shared": "models.selection",
+    "choose_n_subtypes": "models.selection",
+    "compare_fits": "fits.comparison",
     "load": "models.loading",
 }
 _SUBMODULES = ("datasets", "evaluation", "parts", "plots", "trials")

@@ -56,10 +56,11 @@ def errors_reported() -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
-def check_count(name: str, value: int, least: int, most: int | None = None) -> None:
+def check_count(name: str, value: object, least: int, most: int | None = None) -> None:
     """Refuse an argument that is not a whole number from ``least`` to ``most``, or from it up."""
-    whole = isinstance(value, int | np.integer)
-    if not whole or value < least or (most is not None and value > most):
+    if not (
+        isinstance(value, int | np.integer) and least <= value <= (value if most is None else most)
+    ):
         span = "up" if most is None else f"to {most:,}"
         raise DataError(f"{name} must be a whole number from {least} {span}, not {value!r}.")
 

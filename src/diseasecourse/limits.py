@@ -5,6 +5,7 @@ from diseasecourse.errors import DataError
 MAX_BYTES = 500_000_000  # of one file
 MAX_SUBJECTS = 1_000_000
 MAX_MARKERS = 500
+MAX_SUBTYPES = 10
 MAX_LEVELS = 50  # of an ordinal marker or a category
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from diseasecourse.book.display import listing, markdown_table, written
+from diseasecourse.book.display import markdown_table, written
+from diseasecourse.markup import listing
 
 
 @pytest.mark.parametrize(

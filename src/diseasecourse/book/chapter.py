@@ -19,10 +19,11 @@ import diseasecourse as dc
 from diseasecourse.book import ledger, notebooks
 from diseasecourse.book.claims import ABRIDGED, Range, catalogue, look_up
 from diseasecourse.book.contents import STUDIES, Book
-from diseasecourse.book.display import hide_library_logs, listing, literal, source, table, written
+from diseasecourse.book.display import hide_library_logs, literal, source, table, written
 from diseasecourse.book.settings import WORK_VARIABLE, check_profile, read_study
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import ConvergenceWarning, DataError, suggest
+from diseasecourse.markup import listing
 
 __all__ = ["Run", "listing", "source", "start", "table", "written"]
 

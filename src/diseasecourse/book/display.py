@@ -7,7 +7,7 @@ import logging
 import numbers
 import re
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,12 +34,6 @@ def written(value: object, spec: str | None = None) -> str:
         whole = isinstance(value, numbers.Integral) or value == 0 or abs(float(value)) >= 99.95
         spec = ",.0f" if whole else "#.3g"
     return re.sub(r"^-(?=[0.%]*$)", "", format(value, spec)).replace("-", "−")
-
-
-def listing(items: Iterable[object], none: str = "none") -> str:
-    """Return "a, b and c", or ``none`` if there are no items."""
-    *first, last = [str(item) for item in items] or [none]
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def literal(text: object) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import validation
-from diseasecourse.cohort.validation import refuse_first
 from diseasecourse.errors import DataError
 from diseasecourse.limits import check_subjects
 
@@ -101,24 +100,3 @@ def first_known(
         earlier = visits["age"] < visits["subject"].map(known_at)
         counts[name] = earlier.groupby(visits["subject"], sort=False).sum()
     return pd.DataFrame(counts)
-
-
-def follow_up(
-    end: pd.Series, event: pd.Series, ids: pd.Series, last_age: pd.Series
-) -> pd.DataFrame:
-    """Return ``end`` and ``event`` by subject, given the age of each one's last measurement."""
-    subjects = last_age.index.to_series()
-
-    def by_subject(column: pd.Series) -> pd.Series:
-        values = validation.numbers(column, ids)
-        return validation.one_per_subject(values, ids, "give one a subject").reindex(subjects.index)
-
-    ends, events = by_subject(end), by_subject(event)
-    other = events.notna() & ~events.isin([0, 1])
-    refuse_first(other, events, subjects, "use 1 for the event, else 0, or list events in causes")
-    refuse_first(ends.notna() & events.isna(), events, subjects, "use 1 for the event, else 0")
-    refuse_first(ends.isna() & (events == 1), ends, subjects, "give the age at the event")
-    # A month's grace covers ages that were rounded, or dates that give only the month.
-    early = ends < last_age - 1 / 12
-    refuse_first(early, ends, subjects, "follow-up must end at an age after the last measurement")
-    return pd.DataFrame({"end": ends, "event": events})

@@ -1,7 +1,7 @@
 """Columns whose cells are codes or words: levels, causes of an event, and treatments."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
@@ -9,10 +9,14 @@ from diseasecourse.cohort import validation
 from diseasecourse.cohort.marker import Marker
 from diseasecourse.errors import DataError, nearest, suggest
 
+UNNAMED = "event"  # the cause of every event, where causes are not given
+
 Causes = Mapping[Hashable, str]
 
 #: The name of a column that is 1 where there was no event, as in CDISC.
 CENSORING = re.compile(r"(?i)cnsr|censor|(?<![a-z])cens(?![a-z])")
+#: A value that can only mean no treatment.
+UNTREATED = r".*(placebo|control|sham).*|untreated|none|no|off|(usual|standard) care"
 
 
 def spelling(code: object) -> str:
@@ -61,6 +65,21 @@ def events(
     return cells.isin(names).astype(float).where(cells.notna()), cells.map(names).astype(object)
 
 
+def diagnoses(
+    terminal: bool | Sequence[str], causes: Causes | None, event: str | None
+) -> frozenset[str]:
+    """Return the names of the causes that do not end follow-up."""
+    if terminal is True:
+        return frozenset()
+    if event is None:
+        raise DataError("terminal describes the event, so give end and event too.")
+    names = list(map(str, causes.values())) if isinstance(causes, Mapping) else [UNNAMED]
+    final = validation.names(terminal or None)
+    for name in set(final) - set(names):
+        raise DataError(f"terminal lists {name!r}, which is no cause. {suggest(name, names)}")
+    return frozenset(names) - set(final)
+
+
 def treatment(
     column: pd.Series, treated: Hashable | None, subjects: pd.Series, dated: pd.Series
 ) -> pd.Series:
@@ -74,8 +93,8 @@ def treatment(
         values = cells.map({"0": 0.0, "1": 1.0})
         validation.refuse_first(values.isna() & cells.notna(), column, subjects, complaint)
     else:
-        arm = spelling(treated)
-        if arm not in (seen := set(cells.dropna())):
+        arm, seen = spelling(treated), set(cells.dropna())
+        if arm not in seen and not all(re.fullmatch(f"0|{UNTREATED}", value) for value in seen):
             raise DataError(f"{column.name!r} is never {treated!r}. {suggest(arm, sorted(seen))}")
         values = (cells == arm).astype(float).where(cells.notna())
     enrolled = values.mask(dated).groupby(subjects).transform("first")

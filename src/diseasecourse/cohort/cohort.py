@@ -8,7 +8,7 @@ from typing import Self, cast
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import assembly, censoring, coding, strays, validation
+from diseasecourse.cohort import assembly, censoring, coding, outcomes, strays, validation
 from diseasecourse.cohort.account import Account
 from diseasecourse.cohort.marker import Marker
 from diseasecourse.errors import DataError, check_count, suggest
@@ -30,6 +30,7 @@ class Cohort:
         account: What reading the data kept, dropped and changed.
         has_ages: False if ``age``, wherever it appears, is only the years since entry.
         trusted: The columns whose extreme values are real.
+        diagnoses: The causes that do not end follow-up. An event with no name is ``"event"``.
     """
 
     markers: tuple[Marker, ...]
@@ -38,10 +39,12 @@ class Cohort:
     account: Account
     has_ages: bool
     trusted: frozenset[str]
+    diagnoses: frozenset[str]
     _measured: pd.DataFrame  # a row a visit: subject, age, markers
     _sides: pd.DataFrame  # row for row with it: each marker's censoring
     _treated: pd.Series | None  # likewise
-    _covariates: pd.DataFrame  # indexed by subject, like the next two
+    _covariates: pd.DataFrame  # indexed by subject, like the next three
+    _entry: pd.Series | None
     _follow_up: pd.DataFrame | None
     _subject_notes: pd.DataFrame
     _visit_notes: pd.DataFrame  # row for row with _measured
@@ -58,9 +61,11 @@ class Cohort:
         markers: Sequence[Marker],
         covariates: Sequence[str] = (),
         baseline_covariates: Sequence[str] = (),
+        entry: str | None = None,
         end: str | None = None,
         event: str | None = None,
         causes: coding.Causes | None = None,
+        terminal: bool | Sequence[str] = True,
         treatment: str | None = None,
         treated: Hashable | None = None,
         subject_annotations: Sequence[str] = (),
@@ -85,13 +90,18 @@ class Cohort:
             markers: The measured columns.
             covariates: Columns that are fixed for a subject: numbers, or categories as text.
             baseline_covariates: Covariates that vary; each subject's earliest value is used.
+            entry: The column of ages at which subjects joined the study, if that can be before
+                their first measurement.
             end: The column of ages at which follow-up ended. It needs ``event``.
             event: The column that is 1 where it ended by death or the like, and 0 otherwise.
             causes: The values of ``event`` that are events, and their names, such as
                 ``{1: "transplant", 2: "death"}``. Any other value is censoring. A column named
                 for censoring, such as ``CNSR``, needs this.
+            terminal: False if the event is a diagnosis, after which visits may go on. If only some
+                causes end follow-up, list their names. ``end`` is the age at the first event.
             treatment: The column that is 1 where a subject is treated from that visit until the
-                next, and otherwise 0. In a trial it is the arm. It is kept in :attr:`treatment`.
+                next, and otherwise 0. In a trial it is the arm. A fit then estimates by how much
+                treatment slows the disease.
             treated: The value of that column that means treated, if it is not 1.
             subject_annotations: Columns to keep in :attr:`subjects`; the earliest value is used.
             visit_annotations: Columns to keep in :attr:`visits`.
@@ -122,9 +132,13 @@ class Cohort:
             raise DataError(
                 "causes needs event, and treated needs treatment; give both, or neither."
             )
+        if entry is not None and not has_ages:
+            raise DataError("elapsed already counts from entry, so leave out entry.")
+        diagnoses = coding.diagnoses(terminal, causes, event)
         names, arm = [marker.name for marker in markers], validation.names(treatment)
         outcome = [] if end is None or event is None else [end, event]
         used = [subject, age, *names, *fixed, *outcome, *arm, *subject_notes, *visit_notes]
+        used += validation.names(entry)
         validation.require_columns(frame, used)
         trusted = validation.names(trusted)
         for name in set(trusted) - set(used):
@@ -170,14 +184,18 @@ class Cohort:
             account = account.add("subjects", "substituted", what, absent)
         first_known = assembly.first_known(rows[baseline], ids, ages, visits).reindex(subjects)
 
-        follow_up = None
+        seen = ages[measured].groupby(ids[measured], sort=False).agg(["min", "max"])
+        seen, entered, follow_up = seen.reindex(subjects), None, None
+        if entry is not None:
+            entered = outcomes.entry(rows[entry], ids, seen["min"])
+            if entry not in trusted:
+                strays.refuse_impossible_ages(entered, entered, subjects.to_series())
         if outcome:
-            last_age = ages[measured].groupby(ids[measured], sort=False).max().reindex(subjects)
             ended, cause = coding.events(rows[event], ids, causes)
-            follow_up = assembly.follow_up(rows[end], ended, ids, last_age)
+            follow_up = outcomes.follow_up(rows[end], ended, cause, ids, subjects)
+            outcomes.refuse_early_ends(follow_up, end, seen, entered, diagnoses)
             counts = {"an event": follow_up["event"].sum()}
-            if causes is not None and cause is not None:
-                follow_up["cause"] = cause.groupby(ids, sort=False).first()
+            if causes is not None:
                 counts = {name: (follow_up["cause"] == name).sum() for name in causes.values()}
             for name, count in counts.items():
                 account = account.add("subjects", "kept", f"whose follow-up ended in {name}", count)
@@ -191,10 +209,12 @@ class Cohort:
             account=account,
             has_ages=has_ages,
             trusted=frozenset(trusted),
+            diagnoses=diagnoses,
             _measured=pd.concat([visits[["subject", "age"]], values], axis=1),
             _sides=sides,
             _treated=visits[arm[0]].astype(int).rename("treatment") if arm else None,
             _covariates=facts,
+            _entry=entered,
             _follow_up=follow_up,
             _subject_notes=rows[subject_notes].groupby(ids, sort=False).first().reindex(subjects),
             _visit_notes=visits[visit_notes],
@@ -230,6 +250,11 @@ class Cohort:
     def covariate_values(self) -> pd.DataFrame:
         """A row a subject and a column a covariate, indexed by subject."""
         return self._covariates.copy()
+
+    @property
+    def entry(self) -> pd.Series | None:
+        """Each subject's age on joining the study, or ``None`` if that is not given."""
+        return None if self._entry is None else self._entry.rename("entry")
 
     @property
     def follow_up(self) -> pd.DataFrame | None:
@@ -307,6 +332,7 @@ class Cohort:
         return replace(
             self.with_visits(self._measured["subject"].isin(covariates.index)),
             _covariates=covariates,
+            _entry=None if self._entry is None else self._entry.iloc[keep],
             _follow_up=None if self._follow_up is None else self._follow_up.iloc[keep],
             _subject_notes=self._subject_notes.iloc[keep],
             _first_known=self._first_known.iloc[keep],
@@ -327,6 +353,21 @@ class Cohort:
     def without_follow_up(self) -> Self:
         """Return the cohort without ``end`` and ``event``."""
         return replace(self, _follow_up=None)
+
+    def with_treatment(self, treated: int | Sequence[int] | None) -> Self:
+        """Return the cohort under another treatment, to ask what would happen under it.
+
+        Args:
+            treated: 1 or 0 for everyone, or for each row of :meth:`to_frame`. ``None`` gives a
+                cohort that records no treatment.
+        """
+        if treated is None:
+            return replace(self, _treated=None)
+        values = np.asarray(treated)
+        if values.shape not in ((), (self.n_visits,)) or not np.isin(values, [0, 1]).all():
+            raise DataError(f"Expected 1 or 0, for everyone or for each of {self.n_visits} visits.")
+        column = np.broadcast_to(values, self.n_visits).astype(int)
+        return replace(self, _treated=pd.Series(column, name="treatment"))
 
     def trusting(self) -> Self:
         """Return the cohort with every marker and covariate in ``trusted``."""
@@ -397,6 +438,7 @@ class Cohort:
             _measured=self._measured.assign(subject=labels[self.locate(self._measured["subject"])]),
             _covariates=self._covariates.set_axis(labels),
             _first_known=self._first_known.set_axis(labels),
+            _entry=None if self._entry is None else self._entry.set_axis(labels),
             _follow_up=None if self._follow_up is None else self._follow_up.set_axis(labels),
             _subject_notes=self._subject_notes.set_axis(labels),
         )
@@ -446,7 +488,10 @@ def with_levels(cohort: Cohort) -> Cohort:
 
 
 def rebuilt(like: Cohort, frame: pd.DataFrame) -> Cohort:
-    """Return the cohort in rows shaped as ``like.to_frame()``. Categories such as "01" stay so."""
+    """Return the cohort in rows shaped as ``like.to_frame()``. Categories such as "01" stay so.
+
+    Its subjects enter at their first measurement, and are not treated.
+    """
     labels = like.covariate_values.select_dtypes(exclude="number")
     cohort = Cohort.from_frame(
         frame.astype(dict.fromkeys(labels, "category")),
@@ -456,4 +501,7 @@ def rebuilt(like: Cohort, frame: pd.DataFrame) -> Cohort:
         covariates=like.covariates,
         trusted="age",
     )
+    cohort = cohort if like.treatment is None else cohort.with_treatment(0)
+    if like.entry is not None:
+        cohort = replace(cohort, _entry=pd.Series(np.nan, cohort.subject_ids))
     return replace(cohort, markers=like.markers, has_ages=like.has_ages, trusted=like.trusted)

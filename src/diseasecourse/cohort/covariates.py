@@ -90,12 +90,16 @@ class CovariateEncoder:
                 columns.append(CovariateScale(name, centre, scale, fill, category))
         return cls(tuple(columns), categories)
 
-    def estimable(self, cohort: Cohort, subjects: pd.Series) -> tuple[Self, dict[str, str]]:
+    def estimable(
+        self, cohort: Cohort, subjects: pd.Series, treated: pd.Series | None = None
+    ) -> tuple[Self, dict[str, str]]:
         """Return the coding without the columns whose effects cannot be told, and why, by label.
 
-        Of columns that say the same, the first in the cohort's own order stays.
+        Of columns that say the same, the first in the cohort's own order stays. One that
+        says who was ``treated`` would take the treatment's effect for its own, and so goes.
         """
-        design = self.encode(cohort)[cohort.subject_ids.isin(subjects)]
+        rows = cohort.subject_ids.isin(subjects)
+        design, arm = self.encode(cohort)[rows], None if treated is None else treated[rows]
         basis, reasons = np.full((len(design), 1), len(design) ** -0.5), {}
         order = [cohort.covariates.index(scale.name) for scale in self.columns]
         for index in np.argsort(order, kind="stable"):
@@ -104,6 +108,8 @@ class CovariateEncoder:
             label = self.columns[index].label
             if np.ptp(column) < 1e-9:
                 reasons[label] = "it does not vary"
+            elif arm is not None and _same(pd.Series(column, arm.index), arm):
+                reasons[label] = "it says only who was treated"
             elif own @ own < _REPEATED * (column @ column):
                 reasons[label] = "the covariates before it already say the same"
             elif _too_few(column) or _too_few(own):
@@ -165,6 +171,11 @@ def refuse_wild_covariates(cohort: Cohort) -> None:
         if name not in cohort.trusted:
             fault = "that is far from all its other values, and would decide its effect alone"
             strays.refuse_strays(strays.far_out(column), column, column.index.to_series(), fault)
+
+
+def _same(column: pd.Series, other: pd.Series) -> bool:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return bool(column.corr(other) ** 2 > 1 - _REPEATED)
 
 
 def _too_few(centred: np.ndarray) -> bool:

@@ -19,7 +19,9 @@ from diseasecourse.evaluation.cross_validation import (
     same_targets,
 )
 from diseasecourse.evaluation.folds import Fold, make_folds
+from diseasecourse.evaluation.landmark_cox import LandmarkCox
 from diseasecourse.evaluation.open_benchmark import BENCHMARK_MARKERS, benchmark, benchmark_cohort
+from diseasecourse.evaluation.risks import risk_calibration, risk_folds, score_risks
 from diseasecourse.evaluation.scores import calibration, score
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "Fold",
     "FoldFit",
     "GradientBoosting",
+    "LandmarkCox",
     "LastValue",
     "MixedModel",
     "PopulationCurve",
@@ -42,7 +45,10 @@ __all__ = [
     "paired_differences",
     "paper_baselines",
     "permutation_test",
+    "risk_calibration",
+    "risk_folds",
     "same_targets",
     "score",
+    "score_risks",
     "strong_baselines",
 ]

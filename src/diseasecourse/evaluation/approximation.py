@@ -6,7 +6,7 @@ from arviz_stats.base import array_stats
 from scipy import special
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.evaluation.sampler import Chains, lived_on
+from diseasecourse.evaluation.sampler import Chains, lived_on, refuse_subtypes
 from diseasecourse.fits.fit import Fit
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.fits.predictive import Posterior, Predictive
@@ -26,6 +26,7 @@ def importance_check(fit: Fit, cohort: Cohort, *, seed: int, draws: int = 2500) 
     and ``pareto_k``, the shape of their upper tail. Above about 0.7, q misses so much that the
     likelihood and the gap are likely to be too low.
     """
+    refuse_subtypes(fit)
     model, rng = fit.composition, np.random.default_rng(seed)
     panel = fit.encoding.panel(cohort, model.family)
     surrogate = Estimator(model, fit.method, False).elbo(panel).surrogate(fit.theta)[1]

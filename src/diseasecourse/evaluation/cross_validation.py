@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -153,6 +154,8 @@ def _lengths(
 def _fit(name: str, model: Any, fold: Fold, cohort: Cohort, options: dict[str, Any]) -> FoldFit:
     if len(fold.validation):
         options = options | {"validation": cohort.select(fold.validation)}
+    if "intervals" in signature(model.fit).parameters:  # slow, and of no use to a forecast
+        options = {"intervals": False} | options
     return FoldFit(name, fold, model.fit(cohort.select(fold.train), **options))
 
 

@@ -12,6 +12,7 @@ import tensorflow_probability as tfp
 from arviz_stats.base import array_stats
 
 from diseasecourse.cohort import Cohort
+from diseasecourse.errors import DataError
 from diseasecourse.fits.fit import Fit
 from diseasecourse.fits.history import check_history
 from diseasecourse.inference.estimator import Estimator
@@ -61,6 +62,7 @@ def nuts(
     years. Weighting other draws by their chance of that would leave few that count for the sickest.
     """
     check_history(fit.encoding, cohort)
+    refuse_subtypes(fit)
     panel = lived_on(fit, cohort, lasting)
     q = Estimator(fit.composition, fit.method, False).elbo(panel).surrogate(fit.theta)[1]
     mean, scale = (tf.constant(array, tf.float32) for array in q.dense())
@@ -104,6 +106,12 @@ def nuts(
     start = tf.constant(2 * rng.standard_normal((chains, *mean.shape)), tf.float32)
     found, divergent = sample(start, tf.constant(rng.integers(2**31, size=2), tf.int32))
     return Chains(found.numpy().swapaxes(0, 1), divergent.numpy().T, cohort.subject_ids, lasting)
+
+
+def refuse_subtypes(fit: Fit) -> None:
+    """Refuse a fit whose surrogate is a mixture, and not one Gaussian."""
+    if fit.composition.subtypes:
+        raise DataError("This checks one Gaussian surrogate, so give it a fit with n_subtypes=1.")
 
 
 def lived_on(fit: Fit, cohort: Cohort, years: float) -> Panel:

@@ -180,7 +180,9 @@ def _replicate(setting: Setting, seed: int, code: str) -> tuple[dict[str, Any], 
                 max_iterations=setting.max_iterations,
             )
         fit = fit.unchecked()  # an estimate left out would flatter the bias
-        summary = (fit.with_uncertainty(cohort) if setting.intervals else fit).summary()
+        summary = (fit.with_uncertainty(cohort) if setting.intervals else fit).summary(
+            covariates="zero"
+        )
         correlations = replace(fit, refined=False).factors(cohort).corrwith(cohort.subjects)
     except (ValueError, ArithmeticError) as error:  # DataError and LinAlgError are ValueErrors
         return {"seed": seed, "outcome": "error", "message": str(error)}, []

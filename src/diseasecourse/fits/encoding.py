@@ -9,12 +9,15 @@ import pandas as pd
 
 from diseasecourse.cohort import Cohort, require_cohort
 from diseasecourse.cohort.covariates import CovariateEncoder, CovariateScale
+from diseasecourse.cohort.outcomes import GRACE
 from diseasecourse.cohort.scaling import standardisation, standardised
+from diseasecourse.cohort.spells import lacking_contrast, spells, treated_share
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.fits.marker_scale import MarkerScale
+from diseasecourse.fits.outcome import Outcome
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.parts.sketch import Sketch
-from diseasecourse.parts.subjects import Subjects
+from diseasecourse.parts.subjects import NEVER, Subjects
 
 #: Time since entry varies less than age, on which the priors are scaled, by about this factor.
 _AS_AGES = 3.0
@@ -44,6 +47,10 @@ class Encoding:
     from_entry: bool = False  # whether the population's onsets count from the mean age at entry
     longest: float = np.inf  # whole years from a subject's first measurement to their last
     left_out: Mapping[str, str] = field(default_factory=dict)  # covariates' columns, and why
+    outcome: Outcome = field(default_factory=Outcome)
+    has_entry: bool = False  # whether the age at entry is given apart from the first measurement
+    n_treated: int = 0  # subjects followed on treatment, if its effect is estimated
+    untreatable: str = ""  # why it is not, for a cohort that records treatment
 
     @classmethod
     def learn(
@@ -55,7 +62,7 @@ class Encoding:
             cohort: The training data.
             ordinal: Whether ordinal markers are ranks in the model as published.
             plain: Whether to take the data as the papers do. No value is then wild, every marker
-                worsens, and every covariate is kept.
+                worsens, every covariate is kept, and treatment does nothing.
             bounded: Whether a value at a bound is censored.
             logs: Whether a marker whose scale is ``"auto"`` may be put in logarithms.
         """
@@ -72,8 +79,13 @@ class Encoding:
         ages = np.sort(measured["age"].to_numpy())
         centre, scale = standardisation(ages)
         coding = CovariateEncoder.for_model(cohort, measured["subject"])
-        coding, left_out = (coding, {}) if plain else coding.estimable(cohort, measured["subject"])
-        follow_up, spans = cohort.follow_up, measured.groupby("subject")["age"]
+        share = None if plain or cohort.treatment is None else treated_share(cohort)
+        untreatable = "" if share is None else lacking_contrast(share)
+        share, left_out = None if untreatable else share, dict[str, str]()
+        if not plain:
+            coding, left_out = coding.estimable(cohort, measured["subject"], share)
+        outcome, spans = Outcome.learn(cohort, plain=plain), measured.groupby("subject")["age"]
+        began = spans.min() if cohort.entry is None else np.fmin(cohort.entry, spans.min())
         return cls(
             tuple(markers),
             tuple(cohort.marker_names),
@@ -82,18 +94,22 @@ class Encoding:
             centre,
             scale if cohort.has_ages else _AS_AGES * scale,
             (float(np.floor(ages[0])), float(np.ceil(ages[-1]))),
-            follow_up is not None and bool(follow_up["event"].sum() > 0),
+            outcome is not None,
             plain=plain,
             has_ages=cohort.has_ages,
-            longest=float(np.ceil((spans.max() - spans.min()).max())),
+            longest=float(np.ceil((spans.max() - began).max())),
             left_out=left_out,
+            outcome=outcome or Outcome(),
+            has_entry=cohort.entry is not None,
+            n_treated=0 if share is None else int((share > 0).sum()),
+            untreatable=untreatable,
         )
 
     @property
     def fingerprint(self) -> tuple:
         """What tells one training cohort from another."""
         markers = [(s.marker, s.centre, s.scale, s.levels) for s in self.markers]
-        return markers, self.covariates, self.age_centre, self.age_scale
+        return markers, self.covariates, self.age_centre, self.age_scale, self.n_treated
 
     @property
     def names(self) -> list[str]:
@@ -168,21 +184,51 @@ class Encoding:
         visit, marker = np.nonzero(~np.isnan(values))
         subject = cohort.subject_ids.get_indexer(frame["subject"])[visit]
         age = self.checked_ages(frame["age"].iloc[visit], frame["subject"].iloc[visit])
-
-        seen = pd.Series(age).groupby(subject).agg(["min", "max"]).reindex(range(cohort.n_subjects))
-        first, end = (seen[name].fillna(0).to_numpy(np.float32) for name in seen)
-        entry = first if self.has_ages else np.full_like(first, self.ages(0))
-        event = np.zeros_like(end)
-        outcome = cohort.follow_up
-        if follow_up and outcome is not None:
-            known = (outcome["end"].notna().to_numpy()) & seen["min"].notna().to_numpy()
-            end = np.where(known, np.maximum(self.ages(outcome["end"]), end), end)
-            event = np.where(known, outcome["event"], 0).astype(np.float32)
-        design = CovariateEncoder(self.covariates, self.categories).encode(cohort)
-        subjects = Subjects(design.astype(np.float32), entry, first, end, event)
+        seen = frame["age"].iloc[visit].groupby(subject).agg(["min", "max"])
+        first, last = seen.reindex(range(cohort.n_subjects)).to_numpy().T
+        subjects = self._subjects(cohort, first, last, follow_up)
         family = np.zeros(len(self.markers), int) if family is None else family
         side = sides[visit, marker] if sides[visit, marker].any() else None
         return Panel(subjects, subject, marker, age, values[visit, marker], family, side)
+
+    def training_panel(self, cohort: Cohort, family: Array, *, events: bool) -> Panel:
+        """Return the panel of those who were measured or, if ``events`` count, were at risk."""
+        panel = self.panel(cohort, family, follow_up=True)
+        at_risk = np.flatnonzero(events & (panel.subjects.end > panel.subjects.entry))
+        return panel.take(np.union1d(panel.subject, at_risk))
+
+    def _subjects(self, cohort: Cohort, first: Array, last: Array, follow_up: bool) -> Subjects:
+        """Return the subjects, given the ages of their first and last measurements, or NaN."""
+        entry = first if self.has_ages else np.zeros_like(first)
+        if self.has_entry:
+            if cohort.entry is None:
+                raise DataError("The fit counts time from entry, so give this cohort's entry too.")
+            entry = np.fmin(cohort.entry.to_numpy(), first)
+        end, event, known = last, np.zeros(len(first)), np.zeros(len(first), bool)
+        if follow_up and (table := cohort.follow_up) is not None:
+            ends, cause = table["end"].to_numpy(), self.outcome.coded(table)
+            start = entry if self.outcome.from_entry else first
+            known = ~np.isnan(ends + start)
+            lived = np.fmax(ends, last) if not cohort.diagnoses else np.fmax(ends, start)
+            end, event = np.where(known, lived, last), cause * (ends >= start - GRACE)
+        entry = np.nan_to_num(entry, nan=self.age_centre)
+        first, end = (np.where(np.isnan(ages), entry, ages) for ages in (first, end))
+        design = CovariateEncoder(self.covariates, self.categories).encode(cohort)
+        found = Subjects.entering(design.astype(np.float32), self.ages(entry))._replace(
+            first_visit=self.ages(first),
+            end=self.ages(end),
+            event=event.astype(np.float32),
+            undiagnosed=known.astype(np.float32),
+        )
+        if not self.n_treated:
+            return found
+        if cohort.treatment is None:
+            raise DataError(
+                "The fit allows for treatment, which this cohort does not record. Give it a "
+                "treatment column, or if nobody is treated, use cohort.with_treatment(0)."
+            )
+        treated = np.nan_to_num(self.ages(spells(cohort)), nan=NEVER, posinf=NEVER)
+        return found._replace(treated=np.maximum(treated, found.entry[:, None, None]))
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as JSON types."""
@@ -197,5 +243,10 @@ class Encoding:
             "covariates": tuple(CovariateScale(**item) for item in saved["covariates"]),
             "categories": {name: tuple(known) for name, known in saved["categories"].items()},
             "age_range": tuple(saved["age_range"]),
+            "outcome": Outcome(**{n: _tupled(v) for n, v in saved.get("outcome", {}).items()}),
         }
         return cls(**{**saved, **made})
+
+
+def _tupled(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value

@@ -8,9 +8,10 @@ import numpy as np
 
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.marker_scale import MarkerScale
+from diseasecourse.fits.reference import Covariates, Reference
 from diseasecourse.inference.panel import Array
 from diseasecourse.parts.layout import Layout
-from diseasecourse.parts.part import MARKER, Origin, Unit
+from diseasecourse.parts.part import MARKER, Origin, Parameter, Unit
 
 
 class Estimate(NamedTuple):
@@ -19,6 +20,10 @@ class Estimate(NamedTuple):
     parameter: str
     marker: str | None
     covariate: str | None
+    subtype: int | None
+    cause: str | None
+    unit: str
+    reference: str
     values: Array  # [draw]
 
 
@@ -31,23 +36,28 @@ def conversion(encoding: Encoding, unit: Unit) -> Array:
         "age": (encoding.age_centre, year),
         "years": (0, year),
         "per year": (0, 1 / year),
+        "log rate": (-np.log(year), 1),
         "value": (centre, scale),
         "change": (0, scale),
         "spread": (0, np.abs(scale)),
         "change a year": (0, scale / year),
+        "spread a year": (0, np.abs(scale) / year),
+        "acceleration": (0, scale / year**2),
         "per unit": (0, 1 / scale),
     }
     return np.array([np.broadcast_to(part, len(pairs)) for part in table[unit]], float)
 
 
-def estimates(layout: Layout, encoding: Encoding, draws: Array, epoch: float) -> Iterator[Estimate]:
+def estimates(
+    layout: Layout, encoding: Encoding, draws: Array, epoch: float, at: Covariates | None
+) -> Iterator[Estimate]:
     """Yield the rows of a summary, from ``[draw, entry]`` globals. Ages count from ``epoch``."""
     p, covariates = layout.values(draws), encoding.covariates
-    zeros = np.array([-column.centre / column.scale for column in covariates])
-    origin = Origin(-encoding.age_centre / encoding.age_scale, zeros)
     for one in layout.parameters:
         if one.unit is None:
             continue
+        reference = Reference.of(encoding, (one.reference or "means") if at is None else at)
+        origin = Origin(-encoding.age_centre / encoding.age_scale, reference.x)
         values: Any = one.shown(p, origin) if one.shown else getattr(p, one.name)
         where = np.broadcast_to(one.where, layout.shapes[one.name])
         zero, step = conversion(encoding, one.unit)
@@ -61,6 +71,10 @@ def estimates(layout: Layout, encoding: Encoding, draws: Array, epoch: float) ->
                 continue
             place = dict(zip(axes, index, strict=True))
             k, c = place.pop("marker", None), place.pop("covariate", None)
+            subtype, cause = (
+                layout.axes[axis][place.pop(axis)] if axis in place else None
+                for axis in ("subtype", "cause")
+            )
             labels = [str(layout.axes[axis][i]) for axis, i in place.items()]
             per = 1 if c is None else covariates[c].scale
             found = zero[k or 0] + step[k or 0] * values[:, *index[::-1]] / per
@@ -71,8 +85,31 @@ def estimates(layout: Layout, encoding: Encoding, draws: Array, epoch: float) ->
                 "_".join([one.label or one.name, *labels]),
                 None if k is None else encoding.names[k],
                 None if c is None else covariates[c].label,
+                subtype,
+                cause,
+                _unit(
+                    one,
+                    None if k is None else encoding.markers[k],
+                    encoding.from_entry or not encoding.has_ages,
+                ),
+                reference.words if one.reference else "",
                 found,
             )
+
+
+def _unit(parameter: Parameter, scale: MarkerScale | None, from_entry: bool) -> str:
+    """Return a row's unit in words. An effect is also for each unit of its covariate."""
+    own = "" if scale is None else "logits" if scale.levels else scale.marker.unit or "units"
+    words = {
+        "number": "",
+        "age": "years from entry" if from_entry else "years",
+        "log rate": "log events a year",
+        **dict.fromkeys(["value", "change", "spread"], own),
+        **dict.fromkeys(["change a year", "spread a year"], f"{own} a year"),
+        "acceleration": f"{own} a year, for each year",
+        "per unit": "per whole change" if own == "logits" else f"per {own.removesuffix('s')}",
+    }
+    return words.get(str(parameter.unit), str(parameter.unit))
 
 
 def _from_logs(values: Array, unit: Unit, scale: MarkerScale, healthy: Array) -> Array:
@@ -83,4 +120,4 @@ def _from_logs(values: Array, unit: Unit, scale: MarkerScale, healthy: Array) ->
         return np.asarray(healthy * np.expm1(values))
     if unit == "per unit":  # at its geometric mean
         return np.asarray(values / np.exp(scale.centre))
-    return healthy * values if unit in ("spread", "change a year") else values
+    return healthy * values if unit.startswith(("spread", "change a", "acceleration")) else values

@@ -6,7 +6,6 @@ from typing import cast
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.fits.survival_fit import SurvivalFit
 from diseasecourse.parts.populations import Factors
 
@@ -46,12 +45,3 @@ class FactorFit(SurvivalFit):
         """Return the probability that each subject (rows) never progresses on each marker."""
         scorer = self._scorer
         return scorer.by_subject_and_marker(cohort, lambda panel: scorer.nodes(panel).resilience)
-
-    def fitted(self, cohort: Cohort) -> pd.DataFrame:
-        """Return subject, age and every marker's expected score, for each visit of the cohort.
-
-        An ordinal marker's score is its expected level. Markers not measured get one too.
-        """
-        at = cohort.visits[["subject", "age"]]
-        scores = self._by_row_and_marker(cohort, at, Forecasts.expected)
-        return pd.concat([at, pd.DataFrame(scores, columns=self.encoding.marker_order)], axis=1)

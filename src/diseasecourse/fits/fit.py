@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
@@ -23,9 +23,11 @@ from diseasecourse.fits.forecaster import Forecaster
 from diseasecourse.fits.forecasting import Forecasting
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.fits.joint import Joint
-from diseasecourse.fits.population import Estimates
+from diseasecourse.fits.methods import sentences
 from diseasecourse.fits.request import Request, crossed
+from diseasecourse.fits.residuals import quantile_residuals
 from diseasecourse.fits.scoring import Scorer
+from diseasecourse.fits.staging import Staging
 from diseasecourse.fits.statement import statements
 from diseasecourse.fits.widening import widened
 from diseasecourse.inference.diagnostics import Diagnostics, read_only
@@ -50,12 +52,15 @@ class Preset(Protocol):
     def compose(self, encoding: Encoding) -> Composition:
         """Return the parts for these markers and covariates."""
 
+    def in_words(self, parts: Composition) -> str:
+        """Return some sentences that name the model and say how its subjects differ."""
+
     def settings(self) -> dict[str, Any]:
         """Return the arguments that make the model again, as JSON types."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Estimates, Forecasting):
+class Fit(Staging, Forecasting):
     """A model's global parameters, with which any subject can be scored.
 
     A fit never changes, and holds no participant's rows but the few wild cells that its
@@ -67,7 +72,7 @@ class Fit(Estimates, Forecasting):
         method: ``"quadrature"`` or ``"monte_carlo"``.
         refined: Whether it goes beyond the Gaussian surrogate, and scores from the true posterior.
         diagnostics: How the optimisation went.
-        n_subjects: The number of training subjects with a measurement.
+        n_subjects: The number of training subjects who had a say in it.
         synthetic: Whether they were simulated.
     """
 
@@ -158,32 +163,9 @@ class Fit(Estimates, Forecasting):
 
     # The population
 
-    def curves(self, ages: Sequence[float]) -> pd.DataFrame:
-        """Return the course of a susceptible subject with mean covariates and latents at zero.
-
-        Columns are age, marker, ``progress`` (the curve, from 0 to 1) and ``value`` (the
-        marker's median, or an ordinal marker's expected level). Ordinal markers also have
-        ``normal``, the probability of their best level. Where entry matters, the subject enters
-        at the training subjects' mean age of entry. A marker that does not worsen has no progress.
-        """
-        years = np.ravel(pd.to_numeric(np.ravel(ages), errors="coerce")).astype(float)
-        if len(years) == 0 or not np.isfinite(years).all():
-            raise DataError("ages must be one or more finite numbers of years.")
-        progress, predictive = self._scorer.typical(self.encoding.ages(years))
-        progress[:, ~self.composition.worsening] = np.nan
-        forecasts = Forecasts(predictive, self.encoding)
-        ordinal = np.array([scale.levels is not None for scale in self.encoding.markers])
-        mean, median = np.moveaxis(forecasts.summaries(0.5)[..., :2], -1, 0)
-        columns: dict[str, Any] = {"progress": progress, "value": np.where(ordinal, mean, median)}
-        if ordinal.any():
-            columns["normal"] = np.where(ordinal, forecasts.level_probabilities[..., 0], np.nan)
-        index = pd.MultiIndex.from_product(
-            [years, self.encoding.marker_order], names=["age", "marker"]
-        )
-        order = self.encoding.user_order
-        return pd.DataFrame(
-            {k: v[:, order].ravel() for k, v in columns.items()}, index
-        ).reset_index()
+    def methods(self) -> str:
+        """Return a paragraph for a paper's methods, which describes the fit as it was made."""
+        return " ".join(sentences(self))
 
     def with_uncertainty(self, cohort: Cohort) -> Self:
         """Return a fit whose :meth:`summary` and :meth:`ordering` have intervals.
@@ -203,11 +185,13 @@ class Fit(Estimates, Forecasting):
             DataError: If it is another cohort, or the fit stopped at a clear saddle.
         """
         model = self.composition
-        panel = self.encoding.panel(cohort, model.family, follow_up=True).measured()
+        panel = self.encoding.training_panel(cohort, model.family, events=model.coupled)
         relearnt = self.model.encode(cohort, plain=self.encoding.plain)
         lost_events = model.events is not None and not relearnt.has_follow_up
         if lost_events or relearnt.fingerprint != self.encoding.fingerprint:
             raise DataError("with_uncertainty needs the cohort that the fit was trained on.")
+        if model.treatment and self.covariance is not None:  # found when it was trained
+            return self
         prior = model.layout.prior(self.encoding.sketch(panel))
         held = model.redundant(self.theta, with_prior=self.method == "quadrature")
         peak = self.theta
@@ -226,7 +210,8 @@ class Fit(Estimates, Forecasting):
     def onsets(self, cohort: Cohort) -> pd.DataFrame:
         """Return the posterior mean inflection age of each subject (rows) and marker.
 
-        These are ages whatever the clock, and NaN for a marker whose onset is withheld.
+        These are ages whatever the clock, as they would be without treatment. They are NaN for a
+        marker whose onset is withheld.
         """
         shown = self._reasons("onset") == ""
 
@@ -236,6 +221,36 @@ class Fit(Estimates, Forecasting):
             return np.where(shown, self.encoding.years(likelihood.onsets(z)[..., 0]), np.nan)
 
         return self._scorer.by_subject_and_marker(cohort, ask)
+
+    def fitted(self, cohort: Cohort) -> pd.DataFrame:
+        """Return subject, age and every marker's expected score, for each visit of the cohort.
+
+        An ordinal marker's score is its expected level. Markers not measured get one too.
+        """
+        at = cohort.visits[["subject", "age"]]
+        scores = self._by_row_and_marker(cohort, at, Forecasts.expected)
+        return pd.concat([at, pd.DataFrame(scores, columns=self.encoding.marker_order)], axis=1)
+
+    def residuals(self, cohort: Cohort, *, seed: int = 0) -> pd.DataFrame:
+        """Return a row a measurement: subject, age, marker, value, fitted, residual and more.
+
+        ``residual`` is the value less the :meth:`fitted` one, in the marker's units. To judge the
+        model, use ``score``, which is standard normal for any kind of marker if the model is right.
+        It is the value's quantile about a curve drawn at random from the subject's posterior, and
+        ``progress`` is how far that curve has got. A positive score is a value above the curve.
+        """
+        check_count("seed", seed, 0)
+        scorer, encoding = self._scorer, self.encoding
+        panel, cells = scorer.panel(cohort), scorer.cells(cohort)
+        progress, score = quantile_residuals(scorer, panel, np.random.default_rng(seed))
+        place = np.argsort(encoding.user_order)[panel.marker]
+        fitted = self.fitted(cohort).set_index(["subject", "age"])
+        visit = fitted.index.get_indexer(pd.MultiIndex.from_frame(cells[["subject", "age"]]))
+        cells["fitted"] = fitted.to_numpy()[visit, place]
+        cells["residual"] = cells["value"] - cells["fitted"]
+        cells["progress"] = np.where(self.composition.worsening[panel.marker], progress, np.nan)
+        cells["score"] = score * np.take([s.marker.sign for s in encoding.markers], panel.marker)
+        return cells.iloc[np.lexsort([place, visit])].reset_index(drop=True)
 
     def log_likelihood(self, cohort: Cohort) -> pd.Series:
         """Return each subject's log marginal likelihood, or if the fit is unrefined the ELBO.
@@ -302,10 +317,12 @@ class Fit(Estimates, Forecasting):
         - the population's: ``slope`` and ``onset`` for the sigmoid model; ``factors`` and
           ``resilient`` for MEFF; ``slope``, ``factors``, ``onset``, ``offset`` and ``drift`` for
           the extended model. Each has a row a subject;
+        - ``subtype``, if there are several, which comes first and is counted from 1;
         - ``steady``, if some markers do not worsen: their standard-normal latents;
         - ``measurements``: the cells of ``cohort.to_long()`` that are of the fit's markers, as they
           are recorded: a few may be wild, and one beyond a bound or its own limit reads as that;
-        - with a hazard, ``end`` and ``event``. Follow-up is cut short where the cohort's was, and
+        - with a hazard, ``end`` and ``event``, which counts the causes from 1 in order of name.
+          Follow-up is cut short where the cohort's was, and
           for a subject who had the event, after as long as anyone was followed.
         """
         return Joint(self.composition, self.theta, self.encoding, cohort).distribution()
@@ -321,14 +338,18 @@ class Fit(Estimates, Forecasting):
         """Return the same model pinned to the cohort's measurements, in the form that is fitted.
 
         Its one free node, ``latents``, is ``[subject, latent]`` and standard normal under the
-        prior. Resilience is summed out, and measurements count in training standard deviations.
+        prior. Resilience and subtypes are summed out, and measurements count in training standard
+        deviations.
         """
         return pinned_density(self.composition, self.theta, self._scorer.panel(cohort).batch())
 
     def surrogate_posterior(self, cohort: Cohort) -> tfd.Distribution:
-        """Return the Gaussian over those ``latents`` that maximises the ELBO."""
-        elbo = self._estimator.elbo(self._scorer.panel(cohort))
-        return elbo.surrogate(self.theta)[1].distribution()
+        """Return the Gaussian over those ``latents`` that maximises the ELBO.
+
+        With subtypes it is a mixture, of one Gaussian for each.
+        """
+        values, q = self._estimator.elbo(self._scorer.panel(cohort)).surrogate(self.theta)
+        return q.distribution(values.reshape(cohort.n_subjects, -1))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit to one file, which :func:`diseasecourse.load` reads.
@@ -351,7 +372,7 @@ class Fit(Estimates, Forecasting):
         return "\n".join(self._lines())
 
     def _repr_html_(self) -> str:
-        table = self.ordering()[["marker", "onset", "rate", "extrapolated"]]
+        table = self.ordering().filter(["subtype", "marker", "onset", "rate", "extrapolated"])
         body = table.to_html(
             index=False, max_rows=14, float_format="{:.3g}".format, na_rep="withheld"
         )

@@ -47,6 +47,8 @@ class Joint:
         entry, end = encoding.years(panel.subjects.entry), encoding.years(panel.subjects.end)
         longest = (end - entry).max(initial=0) + 10 * _MOMENT
         self._entry = entry[:, None]
+        if model.events is not None:
+            self._entry = encoding.years(model.events.start(panel.subjects))[:, None]
         self._cut_off = np.where(panel.subjects.event, entry + longest, end)[:, None]
 
     def distribution(self, recorded: bool = True) -> tfd.JointDistribution:
@@ -55,9 +57,16 @@ class Joint:
         shape = [self._panel.n_subjects]
 
         def nodes() -> Generator[Any, Any, None]:
-            z = yield from self._population()
+            subtype = []
+            if model.subtypes is not None:
+                logits = tf.cast(model.subtypes.log_chances(likelihood.p, likelihood.x), tf.float64)
+                law = tfd.FiniteDiscrete(np.arange(1.0, model.n_classes + 1), logits)
+                number = yield _Root(tfd.Independent(law, 1, name="subtype"))
+                subtype = [tf.one_hot(tf.cast(number, tf.int32) - 1, model.n_classes)]
+            z = yield from self._population(*subtype)
             if model.steady is not None:
                 z = yield from self._steady(z, model.steady.n_latents)
+            z = [*z, *subtype]
             resilient = tf.zeros([*shape, 1], tf.int32)
             if model.resilience is not None:
                 log_odds = likelihood.resilience_log_odds()
@@ -69,7 +78,11 @@ class Joint:
             if recorded and model.events is not None:
                 end = yield _Given(z, shape[0], self._end_log_prob, self._draw_end, name="end")
                 happened = tf.cast(end < self._cut_off[:, 0] - _MOMENT, tf.float64)
-                yield tfd.Independent(tfd.Deterministic(happened), 1, name="event")
+                if len(model.events.causes) == 1:
+                    yield tfd.Independent(tfd.Deterministic(happened), 1, name="event")
+                else:
+                    causes = self._cause_log_prob, self._draw_cause
+                    yield _Given([end[..., None], *z], shape[0], *causes, name="event")
 
         return tfd.JointDistributionCoroutine(nodes)
 
@@ -81,9 +94,20 @@ class Joint:
         end, event = self._encoding.years(subjects.end), subjects.event.astype(float)
         return {"measurements": self._values, "end": end, "event": event}
 
-    def _population(self) -> Generator[Any, Any, Sequence[tf.Tensor]]:
-        """Yield the population's variables in the user's units, and return the projections."""
+    def _population(
+        self, subtype: tf.Tensor | None = None
+    ) -> Generator[Any, Any, Sequence[tf.Tensor]]:
+        """Yield the population's variables in the user's units, and return the projections.
+
+        An onset or a slope is the subject's own, with what their subtype adds to it.
+        """
         likelihood, order = self._likelihood, self._encoding.user_order
+        delay: Any = 0.0
+        pace: Any = 1.0
+        if self._model.subtypes is not None and subtype is not None:
+            moves = self._model.subtypes.moves(likelihood.p, subtype[..., None])
+            delay, pace = (tf.cast(move[..., 0], tf.float64) for move in moves)
+            pace = pace[..., 0]
         variables = self._model.population.joint(likelihood.p, likelihood.x)
         value: Any = None
         while True:
@@ -94,18 +118,20 @@ class Joint:
             by_marker = one.axes == MARKER
             zero, step = conversion(self._encoding, one.unit)[:, slice(None) if by_marker else 0]
             if one.unit == "age":  # an onset is a time on the subject's clock, shown as an age
-                zero = self._clock_zero
+                zero = self._clock_zero + delay * self._encoding.age_scale
+            elif one.unit == "per year":
+                step = step * pace
             loc, scale = (tf.cast(part, tf.float64) for part in (one.law.loc, one.law.scale))
             if by_marker:  # a steady marker makes no use of it
                 scale = tf.where(self._model.worsening, scale, 1)
             if isinstance(one.law, tfd.LogNormal):
-                arguments = [loc + np.log(step), scale]
+                arguments = [loc + tf.math.log(step), scale]
             else:
-                arguments = [zero + step * loc, np.abs(step) * scale]
+                arguments = [zero + step * loc, abs(step) * scale]
             if by_marker:
                 arguments = [tf.gather(part, order, axis=-1) for part in arguments]
             law = tfd.Independent(type(one.law)(*arguments), 1 + len(one.axes), name=one.name)
-            value = yield law if law.batch_shape.rank else _Root(law)
+            value = yield law if law.batch_shape.rank or subtype is not None else _Root(law)
             value = tf.gather(value, np.argsort(order), axis=-1) if by_marker else value
             value = tf.cast((value - zero) / step, tf.float32)
 
@@ -192,14 +218,33 @@ class Joint:
                 parts.append(tf.gather(self._levels(cells)[:, 0], ranks, batch_dims=1))
         return tf.gather(tf.concat(parts, 0), np.argsort(np.concatenate(self._cells)))
 
-    def _lasting(self, z: Sequence[tf.Tensor], end: tf.Tensor, event: Any = 0.0) -> tf.Tensor:
-        age = (end - self._encoding.age_centre) / self._encoding.age_scale
-        found = self._likelihood.follow_up(z, tf.cast(age, tf.float32), tf.cast(event, tf.float32))
-        return tf.cast(found, tf.float64)
+    def _hazards(self, z: Sequence[tf.Tensor], end: tf.Tensor) -> list[tf.Tensor]:
+        """Return the log chance of lasting until ``end``, and each cause's log hazard a year."""
+        start, age = (
+            tf.cast((years - self._encoding.age_centre) / self._encoding.age_scale, tf.float32)
+            for years in (self._entry, end)
+        )
+        each, at_end = (tf.cast(x, tf.float64) for x in self._likelihood.hazards(z, start, age))
+        return [-tf.reduce_sum(each, axis=1), at_end - np.log(self._encoding.age_scale)]
+
+    def _cause_logits(self, end: tf.Tensor, z: Sequence[tf.Tensor]) -> tf.Tensor:
+        """Return the ``[subject, node, 1 + cause]`` log odds of no event, and of each cause."""
+        happened = (end[:, 0] < self._cut_off - _MOMENT)[..., None]
+        causes = tf.transpose(self._hazards(z, end[:, 0])[1], [0, 2, 1])
+        none = tf.where(happened, np.float64(-np.inf), 0)
+        return tf.concat([none, tf.where(happened, causes, -np.inf)], axis=-1)
+
+    def _cause_log_prob(self, event: tf.Tensor, end: tf.Tensor, *z: tf.Tensor) -> tf.Tensor:
+        logs = tf.nn.log_softmax(self._cause_logits(end, z))
+        return tf.reduce_sum(tf.gather(logs, tf.cast(event, tf.int32), batch_dims=2), axis=0)
+
+    def _draw_cause(self, seed: Any, end: tf.Tensor, *z: tf.Tensor) -> tf.Tensor:
+        return tfd.Categorical(self._cause_logits(end, z), dtype=tf.float64).sample(seed=seed)
 
     def _end_log_prob(self, end: tf.Tensor, *z: tf.Tensor) -> tf.Tensor:
-        event = tf.cast(end < self._cut_off - _MOMENT, tf.float64)
-        terms = self._lasting(z, end, event) - event * np.log(self._encoding.age_scale)
+        lasting, log_hazards = self._hazards(z, end)
+        event = end < self._cut_off - _MOMENT
+        terms = lasting + tf.where(event, tf.reduce_logsumexp(log_hazards, axis=1), 0)
         possible = (end > self._entry - _MOMENT) & (end < self._cut_off + _MOMENT)
         return tf.reduce_sum(tf.where(possible, terms, -np.inf), axis=0)
 
@@ -210,7 +255,7 @@ class Joint:
         low, high = self._entry, self._cut_off
         for _ in range(22):
             middle = (low + high) / 2
-            lasts = self._lasting(z, tf.convert_to_tensor(middle)) > target
+            lasts = self._hazards(z, tf.convert_to_tensor(middle))[0] > target
             low, high = tf.where(lasts, middle, low), tf.where(lasts, high, middle)
         return high
 

@@ -25,6 +25,8 @@ def migrate(header: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict, dic
     # Formats 1 and 2 put a parameter's transform in its name, and the correction among them.
     old = {name: arrays[f"parameter.{name}"] for name in header["parameters"]}
     new = {_RENAMED.get(name, name.removeprefix("log_")): values for name, values in old.items()}
+    if "hazard_level" in new:  # there was one cause, and so no axis for it
+        new["hazard_level"] = new["hazard_level"][:, None]
     arrays = arrays | {f"parameter.{name}": values for name, values in new.items()}
     if header["settings"].get("calibrated"):
         shift = old["forecast_shift"]

@@ -37,6 +37,28 @@ class Posterior(NamedTuple):
         batches = Batches(panel, nodes.weights.shape[-1])
         return cls(*nodes, *batches.map(_resilient(model), [theta], nodes.latents))
 
+    def picks(self, uniform: Array) -> Array:
+        """Return the ``[subject, marker, draw]`` nodes of draws from the law of all the latents.
+
+        Each draw takes a value of the shared latents, and then a node for each marker from the run
+        that has that value. So ``uniform`` is ``[subject, 1 + marker, draw]``, or broadcasts to it.
+        """
+        ends = np.cumsum(self.weights, axis=-1, dtype=float)
+        ends /= ends[..., -1:]
+        first = _search(ends[:, :1], uniform[:, :1])
+        if ends.shape[1] == 1:
+            return first
+        run = int((self.shared != self.shared[..., :1]).any(axis=(0, 1)).argmax())
+        first -= first % run
+        starts = np.pad(ends, [(0, 0), (0, 0), (1, 0)])
+        low, high = (np.take_along_axis(starts, first + step, -1) for step in (0, run))
+        return np.clip(_search(ends, low + uniform[:, 1:] * (high - low)), first, first + run - 1)
+
+    @property
+    def latents(self) -> Latents:
+        """The nodes without their weights."""
+        return Latents(self.shared, self.own)
+
     @property
     def resilience(self) -> Array:
         """Each ``[subject, marker]`` series' chance of being resilient, over all its nodes."""
@@ -121,6 +143,13 @@ class Predictive(Forecaster):
         return self._batches.map(_kernels(what)(self._model), [self._theta], [*nodes, *values])
 
 
+def _search(ends: Array, values: Array) -> Array:
+    """Return where each value falls in its own row of a cumulative distribution."""
+    rows = np.arange(ends[..., 0].size).reshape(*ends.shape[:-1], 1)
+    found = np.searchsorted((ends + 2 * rows).ravel(), values + 2 * rows) - rows * ends.shape[-1]
+    return np.asarray(found.clip(0, ends.shape[-1] - 1))
+
+
 @compiled
 def _resilient(model: Composition, likelihood: Likelihood, *latents: tf.Tensor) -> list:
     return [likelihood.with_resilience(project(likelihood, Latents(*latents)))[1]]
@@ -129,8 +158,7 @@ def _resilient(model: Composition, likelihood: Likelihood, *latents: tf.Tensor) 
 @compiled
 def _lasting(model: Composition, likelihood: Likelihood, ages: tf.Tensor, *latents: Any) -> list:
     z, known = project(likelihood, Latents(*latents)), likelihood.subjects.end[:, None]
-    later = likelihood.follow_up(z, tf.maximum(ages[:, None], known))
-    return [tf.minimum(later - likelihood.follow_up(z, known), 0)[:, None]]
+    return [likelihood.follow_up(z, ages[:, None], start=known)[:, None]]
 
 
 @cache

@@ -35,6 +35,14 @@ class Request:
         self.owner, self.panel = history.locate(at["subject"]), encoding.panel(history)
 
     @cached_property
+    def unentered(self) -> Array:
+        """Whether each subject of the history has neither a measurement nor a known entry."""
+        entered = np.isin(range(self.panel.n_subjects), self.panel.subject)
+        if self._encoding.has_entry and self.history.entry is not None:
+            entered |= self.history.entry.notna().to_numpy()
+        return ~entered & self._encoding.has_ages
+
+    @cached_property
     def ahead(self) -> Array:
         """Each row's time since the subject's latest measurement."""
         return np.asarray(self.ages - self.panel.subjects.end[self.owner])

@@ -13,6 +13,7 @@ from scipy import optimize, special
 from diseasecourse.fits.predictive import Posterior
 from diseasecourse.fits.scoring import Scorer
 from diseasecourse.inference.importance import ImportanceSampling
+from diseasecourse.inference.mixture import in_each_class, merged, of_copies
 from diseasecourse.inference.panel import Array, Panel, take_rows
 from diseasecourse.inference.prior import Prior
 from diseasecourse.inference.surrogate import Surrogate
@@ -33,9 +34,10 @@ def chances(scorer: Scorer, panel: Panel, q: Surrogate) -> Array:
     found = np.empty((panel.n_subjects, model.sizes.n_markers))
     for turn in range(_SETS):
         for rows in scorer.blocks(np.arange(turn, panel.n_subjects, _SETS)):
-            some = panel.take(rows)
-            sampler = ImportanceSampling(model, some, _DRAWS)
-            nodes = sampler.weighted(theta, take_rows(q, rows), turn)[1]
+            some, own = panel.take(rows), take_rows(q, rows)
+            sampler = ImportanceSampling(model, in_each_class(model, some), _DRAWS)
+            weighted = sampler.weighted(theta, of_copies(own) if model.subtypes else own, turn)
+            nodes = merged(model.n_classes, *weighted)[1]
             found[rows] = Posterior.of(model, theta, some, nodes).resilience
     return found
 

@@ -16,7 +16,7 @@ from diseasecourse.inference.integrand import Latents, project
 from diseasecourse.inference.integrator import Nodes
 from diseasecourse.inference.panel import Array, Panel, take_rows
 from diseasecourse.parts.composition import Composition
-from diseasecourse.parts.subjects import Occasions, Subjects
+from diseasecourse.parts.subjects import NEVER, Occasions, Subjects
 
 _NUMBERS_PER_NODE = 40_000  # in one block's posterior, which has up to about a thousand nodes
 
@@ -81,28 +81,34 @@ class Scorer:
             wanted = order[slice(*np.searchsorted(owner, [block[0], block[-1] + 1], sorter=order))]
             for rows in self.blocks(wanted, owner[wanted] if whole else None):
                 local = np.searchsorted(block, owner[rows])
-                covariates, *known, event = take_rows(panel.subjects, local)
+                known = take_rows(panel.subjects, local)
                 # Someone never seen enters the study at the age asked for, or at the first of them.
                 first = ages[rows][np.searchsorted(local, local)] if whole else ages[rows]
-                entry, first_visit, end = np.where(measured[local], known, first)
-                entry = entry if self.encoding.has_ages else known[0]
-                asked = (
-                    Subjects(covariates, entry, first_visit, end, event),
-                    take_rows(nodes, local),
+                entry = np.where(request.unentered[owner[rows]], first, known.entry)
+                subjects = known._replace(
+                    entry=entry,
+                    first_visit=np.where(measured[local], known.first_visit, first),
+                    end=np.where(measured[local], known.end, first),
                 )
-                yield rows, Predictive(self.model, self.theta, *asked, ages[rows])
+                asked = subjects, take_rows(nodes, local), ages[rows]
+                yield rows, Predictive(self.model, self.theta, *asked)
 
-    def typical(self, ages: Array) -> tuple[Array, Predictive]:
+    def typical(
+        self, ages: Array, x: Array, subtype: int = 0, treated_from: float = np.inf
+    ) -> tuple[Array, Predictive]:
         """Return the ``[age, marker]`` progress and the measurements of one average subject."""
-        model, zeros = self.model, np.zeros(len(ages))
+        model, n = self.model, len(ages)
         n_markers, n_shared, n_own, _ = model.sizes
-        entry = zeros + model.clock.typical_entry(model.layout.values(self.theta))
-        covariates = np.zeros((len(ages), model.n_covariates))
-        subjects = Subjects(covariates, entry, zeros - np.inf, ages, zeros)
-        one = np.ones((len(ages), 1, 1), np.float32)
-        latents = Latents(
-            0 * one.repeat(n_shared, 1), np.zeros((len(ages), n_markers, n_own, 1), "f")
+        entry = np.full(n, model.clock.typical_entry(model.layout.values(self.theta)))
+        subjects = Subjects.entering(np.tile(x, (n, 1)), entry)._replace(
+            first_visit=np.full(n, -np.inf), end=ages
         )
+        if model.treatment:
+            spell = np.minimum([treated_from, np.inf], NEVER)
+            subjects = subjects._replace(treated=np.tile(spell, (n, 1, 1)))
+        shared = np.zeros((n, n_shared + model.n_classes * bool(model.subtypes), 1), np.float32)
+        shared[:, n_shared + subtype : n_shared + subtype + 1] = 1
+        latents, one = Latents(shared, np.zeros((n, n_markers, n_own, 1), "f")), np.ones((n, 1, 1))
         predictive = Predictive(
             model, self.theta, subjects, Posterior(*latents, one, 0 * one), ages
         )
@@ -111,10 +117,17 @@ class Scorer:
         progress = likelihood.course(project(likelihood, latents), at).progress
         return progress.numpy()[:, 0, :, 0].astype(float), predictive
 
+    def cells(self, cohort: Cohort) -> pd.DataFrame:
+        """Return subject, age, marker and value, in the order of the panel's cells."""
+        names = [name for name in self.encoding.names if name in cohort.marker_names]
+        return cohort.with_markers(names).to_long().drop(columns="visit")
+
     def blocks(self, rows: Array, groups: Array | None = None) -> list[Array]:
         """Return the rows in blocks, none of which divides one of the sorted ``groups``."""
         sizes = self.model.sizes
-        size = max(16, _NUMBERS_PER_NODE // (sizes.n_latents + 2 * sizes.n_markers))
+        size = max(
+            16, _NUMBERS_PER_NODE // (sizes.n_latents + 2 * sizes.n_markers) // self.model.n_classes
+        )
         cuts = np.arange(size, len(rows), size)
         if groups is not None:
             cuts = np.searchsorted(groups, groups[cuts])

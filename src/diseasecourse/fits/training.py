@@ -16,11 +16,13 @@ from diseasecourse.fits import resilience
 from diseasecourse.fits.checks.identifiability import direction_checks, identifiability_checks
 from diseasecourse.fits.checks.predictive import predictive_checks
 from diseasecourse.fits.checks.record import Check
+from diseasecourse.fits.checks.subtypes import subtype_checks
 from diseasecourse.fits.checks.wild import wild_checks
 from diseasecourse.fits.clock import Attempt, age_looks_wrong, choose_clock
 from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import ClockKind, Encoding
 from diseasecourse.fits.fit import Fit, Preset
+from diseasecourse.fits.partitions import subtype_start
 from diseasecourse.fits.scoring import Scorer
 from diseasecourse.inference.diagnostics import Diagnostics
 from diseasecourse.inference.estimator import Estimator, Method, Result, Start
@@ -42,7 +44,9 @@ class Training:
         self.model, self.fit_class, self.cohort = model, fit_class, cohort
         self.encoding = model.encode(cohort, plain=plain)
         self.parts = model.compose(self.encoding)
-        self.panel = self.encoding.panel(cohort, self.parts.family, follow_up=True).measured()
+        self.panel = self.encoding.training_panel(
+            cohort, self.parts.family, events=self.parts.coupled
+        )
         self._sketch = self.encoding.sketch(self.panel)
         self.prior = self.parts.layout.prior(self._sketch)
         probe(self.parts, self.prior.start, check=True)
@@ -72,6 +76,8 @@ class Training:
         sampled = method == "monte_carlo"
         if sampled and refine:
             raise DataError("The published method has no refinement; leave out refine or method.")
+        if sampled and self.parts.subtypes:
+            raise DataError("The published method has no subtypes; leave out n_subtypes or method.")
         if max_iterations is None:
             max_iterations = 20_000 if sampled else 1_000
         sizes = np.atleast_1d(step_size).tolist()
@@ -95,9 +101,16 @@ class Training:
             climb = Estimator(parts, method, refined).climber(self.panel, prior, max_iterations)
             return encoding, parts, prior, climb
 
+        split: list[Array] = []
+
         def attempt(spread: float, size: float, clock: ClockKind, near: Attempt | None) -> Attempt:
             encoding, parts, prior, climb = on(clock)
             theta = prior.jittered(rng, spread)
+            if parts.subtypes and not spread:
+                if not split:  # one search serves every clock
+                    estimator = Estimator(parts, method, refined)
+                    split.append(subtype_start(parts, estimator, prior, self.panel))
+                theta = np.where(prior.free, split[0], theta)
             start = Start(
                 np.where(prior.free, near.result.theta, theta) if near else theta,
                 seed=int(rng.integers(2**31)),
@@ -107,7 +120,9 @@ class Training:
             return Attempt(encoding, parts, prior, climb(start))
 
         attempts: list[Attempt] = []
-        open_clock = self.model.tests_clock and self.encoding.has_ages and not sampled
+        open_clock = (
+            self.model.tests_clock and self.encoding.has_ages and self.encoding.clock == "age"
+        )
         for number, size in product(range(restarts), sizes if sampled else sizes[:1]):
             start = partial(attempt, max(jitter, RESTART_JITTER) if number else jitter, size)
             if attempts:  # the first start has settled the clock
@@ -165,11 +180,13 @@ class Training:
     def _checks(self, attempt: Attempt, fit: Fit) -> tuple[Check, ...]:
         theta, scores = attempt.result.theta, attempt.result.scores
         assert scores is not None
+        scorer = self._scorer(attempt, fit, fit.theta)
         return (
             *direction_checks(attempt.encoding),
-            *wild_checks(self._scorer(attempt, fit, fit.theta), self.cohort, scores),
-            *predictive_checks(attempt.parts, theta, attempt.encoding, self.panel),
+            *wild_checks(scorer, self.cohort, scores[np.unique(self.panel.subject)]),
+            *predictive_checks(attempt.parts, theta, attempt.encoding, self.panel.measured()),
             *identifiability_checks(attempt, self.panel),
+            *subtype_checks(attempt.parts, scorer.estimator, theta, self.panel),
         )
 
     def corrected(self, fit: Fit) -> Fit:

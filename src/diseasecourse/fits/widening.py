@@ -17,7 +17,7 @@ def widened(
     of its surrogate. That bias shrinks all covariates' effects by a share, and so invents none.
     """
     effects = {one.name: True for one in layout.parameters if set(COVARIATE) <= set(one.axes)}
-    is_effect = layout.flatten(effects, default=False)
+    is_effect = layout.flatten(effects | {"slowing": True, "hazard_treatment": True}, False)
     factor = 1 + each / n_subjects + ~is_effect * n_subjects / bias.matters_from
     shrinkage = bias.of_effects * theta * is_effect
     return np.asarray(

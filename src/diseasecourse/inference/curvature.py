@@ -45,10 +45,11 @@ def _differences(
         return [at.scores.sum(axis=0, dtype=float), *objective.optimised(at)]
 
     n_moves = moves.shape[1]
-    central = n_moves <= _FEW
     changes = [np.empty((n_moves, part.size)) for part in reached(theta, 0)]
+    exact = not changes[1].size  # nothing can lag, so a short step to one side is enough
+    central = n_moves <= _FEW and not exact
     for index, move in enumerate(progress_bar("Curvature", moves.T, delay=10)):
-        size = min(step, _MAX_CHANGE / np.abs(move).max()) / (3 if central else 1)
+        size = min(step, _MAX_CHANGE / np.abs(move).max()) / (3 if central or exact else 1)
         ends = zip(changes, reached(move, size), reached(move, -size * central), strict=True)
         for change, ahead, behind in ends:
             change[index] = (ahead - behind).ravel() / (size * (1 + central))

@@ -12,6 +12,7 @@ from diseasecourse.inference.elbo import Elbo
 from diseasecourse.inference.importance import ImportanceSampling
 from diseasecourse.inference.integrand import Integrand
 from diseasecourse.inference.integrator import Integrator, Objective
+from diseasecourse.inference.mixture import in_each_class, summed
 from diseasecourse.inference.nested import NestedQuadrature
 from diseasecourse.inference.optimiser import maximise
 from diseasecourse.inference.panel import Array, Panel
@@ -20,6 +21,8 @@ from diseasecourse.inference.sampled import STEPS_PER_ROUND, SampledAscent
 from diseasecourse.inference.stages import Stages
 
 Method = Literal["quadrature", "monte_carlo"]
+
+_ROUGHLY, _ROUGH_STEPS = 0.005, 25  # nats a subject that a short climb may leave, and its length
 
 
 class Start(NamedTuple):
@@ -65,25 +68,32 @@ class Estimator:
     n_draws: int = 1024
 
     @property
-    def _on_grids(self) -> bool:
+    def on_grids(self) -> bool:
+        """Whether it trains and scores on nested grids."""
         sizes = self.integrand.sizes
         return self.refine and sizes.n_shared == sizes.n_own == 1 < sizes.n_projections
 
     def elbo(self, panel: Panel, resolution: int = 2) -> Elbo:
-        """Return the ELBO over this estimator's family of surrogates."""
-        return Elbo(self.integrand, panel, resolution, published=self.method == "monte_carlo")
+        """Return the ELBO over this estimator's family of surrogates, of each class apart."""
+        copies = in_each_class(self.integrand, panel)
+        return Elbo(self.integrand, copies, resolution, published=self.method == "monte_carlo")
 
     def integrator(self, panel: Panel) -> Integrator:
         """Return what scores subjects."""
-        if self._on_grids:
-            return NestedQuadrature(self.integrand, panel, fine=True)
+        model, copies = self.integrand, in_each_class(self.integrand, panel)
+        if self.on_grids:
+            return summed(model, NestedQuadrature(model, copies, fine=True))
         if self.refine:
-            return ImportanceSampling(self.integrand, panel, self.n_draws)
-        return self.elbo(panel)
+            return summed(model, ImportanceSampling(model, copies, self.n_draws))
+        return summed(model, self.elbo(panel))
 
     def objective(self, panel: Panel) -> Objective:
         """Return what the default method trains on."""
-        return NestedQuadrature(self.integrand, panel) if self._on_grids else self.elbo(panel, 1)
+        return summed(self.integrand, self.unsummed(in_each_class(self.integrand, panel)))
+
+    def unsummed(self, copies: Panel) -> Objective:
+        """Return the same for a panel whose classes, if there are any, are supposed."""
+        return (NestedQuadrature if self.on_grids else Elbo)(self.integrand, copies)
 
     def climber(self, panel: Panel, prior: Prior, max_iterations: int) -> Callable[[Start], Result]:
         """Return what fits the globals from a start. All of its calls share what it compiles."""
@@ -120,7 +130,7 @@ class Estimator:
                     last_round = trace.values[-STEPS_PER_ROUND:] or [-np.inf]
                     final, error = float(np.mean(last_round)), np.nan
             values, seconds = np.array(trace.values), np.array(trace.seconds)
-            on_elbo = 0 if self._on_grids else len(values)
+            on_elbo = 0 if self.on_grids else len(values)
             diagnostics = Diagnostics(converged, values, seconds, on_elbo, final, error)
             return Result(theta, diagnostics, scores, state)
 
@@ -133,16 +143,33 @@ class Estimator:
             objective, prior, theta, None, tolerance=1e-3, least_gain=1e-2, max_iterations=50
         ).theta
 
+    def roughly(self, theta: Array, panel: Panel, prior: Prior) -> tuple[float, Array]:
+        """Return the height and the globals that a short climb reaches, to compare starts by."""
+        slack = _ROUGHLY * panel.n_subjects
+        theta, found, _ = maximise(
+            self.objective(panel),
+            prior,
+            theta,
+            None,
+            tolerance=slack,
+            least_gain=5 * slack,
+            max_iterations=_ROUGH_STEPS,
+            first_change=self.integrand.first_change,
+        )
+        height = found.values.sum(dtype=float) + prior.log_density(theta)
+        return float(np.nan_to_num(height, nan=-np.inf)), theta
+
     def covariance(self, theta: Array, panel: Panel, prior: Prior, held: Array) -> Array:
         """Return the sampling covariance of the fitted globals, with some held."""
-        objective: Objective
-        if self._on_grids:  # grids that find the optimum can still misjudge its curvature
-            objective = NestedQuadrature(self.integrand, panel).for_curvature(theta)
+        model = self.integrand
+        if self.on_grids:  # grids that find the optimum can still misjudge its curvature
+            grids = NestedQuadrature(model, in_each_class(model, panel))
+            objective = summed(model, grids.for_curvature(theta))
             centre = objective.evaluate(theta, None, 0)
         else:
-            objective = self.elbo(panel, resolution=1)
-            centre = objective.evaluate(theta, self.elbo(panel).surrogate(theta)[1], 1e-7)
-            for _ in range(10):
+            objective = summed(model, self.elbo(panel, resolution=1))
+            centre = summed(model, self.elbo(panel)).evaluate(theta, None, 1e-4)
+            for _ in range(11):
                 centre = objective.evaluate(theta, centre.state, 1e-7)
         return sandwich.covariance(
             objective, prior, theta, centre, held, with_prior=self.method == "quadrature"

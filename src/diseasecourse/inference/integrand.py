@@ -3,6 +3,8 @@
 Latents are standard normal. Some are *shared* by all of a subject's markers, and the rest are each
 one marker's *own*. Every integrator works marker by marker given the shared ones, which is what
 keeps the cost linear in the number of markers.
+
+A subject may also belong to one of a few *classes*, which :mod:`.mixture` sums out.
 """
 
 from collections.abc import Sequence
@@ -11,7 +13,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 import tensorflow as tf
 
-from diseasecourse.inference.panel import Array, Batch
+from diseasecourse.inference.panel import Array, Batch, Panel
 
 
 class Sizes(NamedTuple):
@@ -35,7 +37,7 @@ class Sizes(NamedTuple):
 class Latents(NamedTuple):
     """Values of every subject's latents."""
 
-    shared: Any  # [subject, shared, node]
+    shared: Any  # [subject, shared, node]; where there are classes, their indicators may follow
     own: Any  # [subject, marker, own, node]
 
     @classmethod
@@ -64,7 +66,7 @@ class Projection(NamedTuple):
         """Return its ``[subject, marker, node]`` values."""
         value = self.mean[..., None]
         if self.shared is not None:
-            value += self.shared @ latents.shared
+            value += self.shared @ latents.shared[:, : self.shared.shape[2]]
         if self.own is not None:
             for index in range(self.own.shape[2]):
                 value += self.own[:, :, index, None] * latents.own[:, :, index]
@@ -75,11 +77,15 @@ class Likelihood(Protocol):
     """The log likelihood of one batch at one value of the globals. ``z`` holds the projections."""
 
     @property
+    def model(self) -> "Integrand":
+        """Whose likelihood it is."""
+
+    @property
     def projections(self) -> Sequence[Projection]:
         """The linear maps from the latents to ``z``."""
 
     def by_series(self, z: Sequence[tf.Tensor]) -> tf.Tensor:
-        """Return each series' term, ``[subject, marker, node]``. It is zero without cells."""
+        """Return each series' term, ``[subject, marker, node]``, the class's chance included."""
 
     def across_series(self, z: Sequence[tf.Tensor]) -> tf.Tensor:
         """Return a coupled model's ``[subject, node]`` term that depends on all series at once."""
@@ -91,6 +97,13 @@ class Integrand(Protocol):
     @property
     def sizes(self) -> Sizes:
         """The numbers of latents and projections."""
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes."""
+
+    def supposing(self, panel: Panel, indicators: Array) -> Panel:
+        """Return each subject once for each ``[supposition, class]`` row of indicators."""
 
     @property
     def coupled(self) -> bool:
@@ -119,15 +132,24 @@ def copies_of(theta: Any, batch: Batch) -> tf.Tensor:
 
 
 def project(likelihood: Likelihood, latents: Latents) -> list[tf.Tensor]:
-    """Return every projection of the latents."""
-    return [projection.at(latents) for projection in likelihood.projections]
+    """Return every projection of the latents, and then the classes' indicators if they follow."""
+    z = [projection.at(latents) for projection in likelihood.projections]
+    n_shared = likelihood.model.sizes.n_shared
+    return [*z, latents.shared[:, n_shared:]] if latents.shared.shape[1] > n_shared else z
 
 
 def log_likelihood(integrand: Integrand, theta: Any, batch: Batch, draws: tf.Tensor) -> tf.Tensor:
     """Return the ``[..., subject]`` log likelihood at ``[..., subject, latent]`` draws."""
     likelihood = integrand.likelihood(copies_of(theta, batch), batch)
     z = project(likelihood, Latents.from_draws(draws, integrand.sizes))
-    total = tf.reduce_sum(likelihood.by_series(z), axis=1)
-    if integrand.coupled:
-        total += likelihood.across_series(z)
+
+    def given(*indicators: tf.Tensor) -> tf.Tensor:
+        total = tf.reduce_sum(likelihood.by_series([*z, *indicators]), axis=1)
+        return total + likelihood.across_series([*z, *indicators]) if integrand.coupled else total
+
+    if integrand.n_classes == 1:
+        total = given()
+    else:
+        each = tf.eye(integrand.n_classes, batch_shape=[z[0].shape[0]])
+        total = tf.reduce_logsumexp([given(one) for one in tf.split(each, each.shape[2], 2)], 0)
     return tf.reshape(tf.transpose(total), draws.shape[:-1])

@@ -129,10 +129,10 @@ def nested_sum(
     """
     (shared, log_outer), (own, log_inner) = outer, inner
     n_subjects, n_markers, n_own, n_outer, n_inner = own.shape
-    repeated = tf.repeat(shared, n_inner, axis=2)
 
     def flat(own: tf.Tensor) -> Latents:
-        return Latents(repeated, tf.reshape(own, [n_subjects, n_markers, n_own, n_outer * n_inner]))
+        shape = [n_subjects, n_markers, n_own, n_outer * own.shape[-1]]
+        return Latents(tf.repeat(shared, own.shape[-1], axis=2), tf.reshape(own, shape))
 
     def summed(terms: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Return the log of the sum over inner nodes and over markers, and each term's share."""
@@ -149,8 +149,9 @@ def nested_sum(
     shares = inner_weights
     if integrand.coupled:
         latents = flat(draw_together(inner_weights)) if n_inner > 1 else latents
-        terms = tf.reshape(likelihood.across_series(project(likelihood, latents)), shape)
-        across, shares = summed(terms - tf.math.log(float(n_inner)))
+        terms = likelihood.across_series(project(likelihood, latents))
+        terms = tf.reshape(terms, [n_subjects, 1, n_outer, -1])
+        across, shares = summed(terms - tf.math.log(float(terms.shape[-1])))
         given_outer += across
     outer_weights = tf.nn.softmax(log_outer + given_outer)
     weights = tf.reshape(outer_weights[:, None, :, None] * shares, [*shares.shape[:2], -1])

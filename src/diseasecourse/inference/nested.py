@@ -22,6 +22,7 @@ from diseasecourse.inference.starts import Found, started
 _COARSE, _FINE, _FINEST = OnMoments(), OnDetail(33), OnDetail(65)
 _TOO_COARSE = 0.002  # root mean square of nats a series: thrice that where peaks are resolved
 _MAX_MOVES = 10
+_TOGETHER = 8  # draws of all markers at each outer node, for a coupled term while training
 _MISFIT = 0.35  # the most at which a grid stays where it is
 
 
@@ -147,7 +148,7 @@ def _kernels(layout: Layout, scores: bool) -> Any:
             likelihood,
             (shared[:, None], shared_width + _log_prior(shared)),
             (own[:, :, None], own_width + _log_prior(own)),
-            partial(_quantiles, own, tf.exp(own_width)),
+            partial(_quantiles, _TOGETHER if scores else own.shape[-1], own, tf.exp(own_width)),
         )
         return [
             found.value,
@@ -160,16 +161,16 @@ def _kernels(layout: Layout, scores: bool) -> Any:
     return compiled(on_grids, scores)
 
 
-def _quantiles(nodes: tf.Tensor, widths: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """Return each inner posterior's quantiles, in another order for each marker and outer node.
+def _quantiles(n: int, nodes: tf.Tensor, widths: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """Return n quantiles of each inner posterior, in another order for each marker and outer node.
 
     Together they are a Latin hypercube. Unlike resampled nodes, they move smoothly with the
     weights, so the sum over them has a gradient.
     """
-    *shape, n = nodes.shape[1:]
+    *shape, n_nodes = nodes.shape[1:]
     rng = np.random.default_rng(0)
     ranks = rng.random((*shape, n)).argsort() + rng.uniform(0.05, 0.95, (*shape, 1))
-    below = weights @ np.triu(np.ones((n, n), np.float32), 1)
+    below = weights @ np.triu(np.ones((n_nodes, n_nodes), np.float32), 1)
     # Each node's weight is spread evenly over its width. Axes end in [quantile, node].
     passed = ((ranks / n).astype(np.float32)[..., None] - below[..., None, :]) / (weights + 1e-7)[
         ..., None, :

@@ -66,6 +66,19 @@ class Panel:
         subject = np.searchsorted(rows, self.subject[cells])
         return replace(self.only(cells), subjects=take_rows(self.subjects, rows), subject=subject)
 
+    def sample(self, n: int) -> "Panel":
+        """Return the panel of at most ``n`` subjects, evenly spaced."""
+        n = min(n, self.n_subjects)
+        return self.take(np.linspace(0, self.n_subjects - 1, n).round().astype(int))
+
+    def repeated(self, n: int) -> "Panel":
+        """Return the panel with each subject ``n`` times running."""
+        rows = np.repeat(np.arange(self.n_subjects), n)
+        starts, stops = np.searchsorted(self.subject, [rows, rows + 1])
+        subject = np.repeat(np.arange(len(rows)), stops - starts)
+        cells = self.only(_ranges(starts, stops))
+        return replace(cells, subjects=take_rows(self.subjects, rows), subject=subject)
+
     def only(self, cells: Array) -> "Panel":
         """Return the panel with only some cells. Every subject stays."""
         names = ("subject", "marker", "age", "value", *(() if self.side is None else ["side"]))

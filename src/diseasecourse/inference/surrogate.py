@@ -100,11 +100,20 @@ class Surrogate(NamedTuple):
         scale[:, own[..., None], own[:, None]] = self.own_scale
         return mean, scale
 
-    def distribution(self) -> tfd.Distribution:
-        """Return it as a TFP distribution with event shape ``[subject, latent]``."""
+    def distribution(self, by_class: Array | None = None) -> tfd.Distribution:
+        """Return it as a TFP distribution with event shape ``[subject, latent]``.
+
+        Given ``[subject, class]`` ELBOs, it mixes the surrogates of each subject's classes.
+        """
         mean, scale = self.dense()
-        lower = np.linalg.cholesky(scale @ scale.mT).astype(np.float32)
-        return tfd.Independent(tfd.MultivariateNormalTriL(mean.astype(np.float32), lower), 1)
+        mean, lower = mean.astype("f"), np.linalg.cholesky(scale @ scale.mT).astype("f")
+        if by_class is None or by_class.shape[1] == 1:
+            return tfd.Independent(tfd.MultivariateNormalTriL(mean, lower), 1)
+        parts = (part.reshape(*by_class.shape, *part.shape[1:]) for part in (mean, lower))
+        chances = tfd.Categorical(np.float32(by_class))
+        return tfd.Independent(
+            tfd.MixtureSameFamily(chances, tfd.MultivariateNormalTriL(*parts)), 1
+        )
 
 
 class NaturalGradient(NamedTuple):

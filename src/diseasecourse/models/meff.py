@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, cast
 
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import DataError, check_count
@@ -25,9 +25,10 @@ class MEFF(Model[FactorFit]):
     The fit's summary has these parameters, each by marker:
 
     =====================  =============================================================
-    ``onset``              μ: the inflection age, with covariates at zero
+    ``onset``              μ + θᵀx: the inflection age, at mean covariates
     ``onset_effect``       θ: years per unit of a covariate
     ``rate``               −b, in logits a year
+    ``loading_…``          Λ: years per unit of a shared factor, or of a modality's own
     ``resilience``         η₀: the log odds of never progressing, with covariates at zero
     ``resilience_effect``  η₁
     ``step_2``, …          δ_c: the logits by which level c lags level 1 (ordinal)
@@ -86,6 +87,20 @@ class MEFF(Model[FactorFit]):
         parts = self._factors(encoding), AgeingLevel(), _CONTINUOUS[self.continuous]
         return self._composed(encoding, *parts, Resilience(), hazard=self.hazard)
 
+    def in_words(self, parts: Composition) -> str:
+        """Return some sentences that name the model and say how its subjects differ."""
+        n_own = len(cast(Factors, parts.population).names) - self.n_shared
+        factors = f"{self.n_shared} shared by all markers" + f" and {n_own} by one modality" * bool(
+            n_own
+        )
+        states = " A continuous marker is healthy or impaired anew at each visit."
+        return (
+            "We used the multilayer exponential family factor model of Wang and Wang "
+            "(Biostatistics 25:203), in which each marker follows an S-shaped curve unless the "
+            "subject is resilient to it. Its onset is the midpoint of that curve, and is moved by "
+            f"latent factors ({factors})."
+        ) + states * (self.continuous == "mixture")
+
     def _factors(self, encoding: Encoding) -> Factors:
         modalities = [scale.marker.modality or "other" for scale in encoding.markers]
         if self.n_shared > len(modalities):
@@ -105,5 +120,10 @@ class MEFF(Model[FactorFit]):
         specific = tuple(() if out else own[n] for n, out in zip(modalities, steady, strict=True))
         anchors = tuple(-1 if steady[k] else k for k in map(encoding.index, self.anchors or ()))
         return Factors(
-            int(self.n_shared), specific, len(encoding.covariates), tuple(names), anchors
+            int(self.n_shared),
+            specific,
+            len(encoding.covariates),
+            tuple(names),
+            anchors,
+            self._acts("pace"),
         )

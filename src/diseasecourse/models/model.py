@@ -2,17 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
+from typing import Any, ClassVar, Generic, Literal, TypeVar, cast, get_args
 
-from diseasecourse.cohort import Cohort
-from diseasecourse.errors import DataError
+import numpy as np
+
+from diseasecourse.cohort import Cohort, validation
+from diseasecourse.errors import DataError, check_count, suggest
 from diseasecourse.fits.clock import DELAYS
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.fit import Fit
 from diseasecourse.fits.survival_fit import SurvivalFit
 from diseasecourse.fits.training import Training
 from diseasecourse.inference.estimator import Method
+from diseasecourse.limits import MAX_SUBTYPES
 from diseasecourse.parts.clocks import Clock, EntryBlend
 from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.curves import Curve, Logistic
@@ -20,10 +24,12 @@ from diseasecourse.parts.events import Hazard
 from diseasecourse.parts.families import Count, Family, Gaussian, Ordinal
 from diseasecourse.parts.levels import Level
 from diseasecourse.parts.observation import Mistakes
-from diseasecourse.parts.part import Part
+from diseasecourse.parts.part import Part, Role
 from diseasecourse.parts.populations import Population
 from diseasecourse.parts.resilience import Resilience
 from diseasecourse.parts.steady import Steady
+from diseasecourse.parts.subtypes import Subtypes
+from diseasecourse.parts.treatment import Treatment
 
 FitType = TypeVar("FitType", bound=Fit)
 
@@ -40,21 +46,40 @@ class Model(ABC, Generic[FitType]):
         family: The distribution of continuous measurements: one for all, or a mapping from some
             markers' names to theirs. It takes the place of the model's own, and so of MEFF's
             ``continuous``, and the extended model's ``robust_noise`` and first-visit effect.
-        hazard: If the cohort has ``end`` and ``event``, the markers' levels drive a hazard of
-            that event, and forecasts are for subjects who have not yet had it. In MEFF it
+        hazard: If the cohort has ``end`` and ``event``, the markers' levels drive a hazard of each
+            cause, and forecasts are for subjects whose follow-up has not ended. In MEFF it
             follows the course that the factors give, whether or not a marker is resilient.
+        n_subtypes: The number of subtypes, up to 10, each with its own onsets and pace.
+            :func:`~diseasecourse.choose_n_subtypes` chooses it.
+        effects: Which covariates act on what, as in ``{"onset": ["sex"], "pace": []}``. The roles
+            are ``"onset"``, ``"pace"``, ``"level"``, ``"resilience"``, ``"subtype"`` and
+            ``"hazard"``. One that is not named goes to every covariate, if the model has it. The
+            sigmoid model has effects on the level, and MEFF on the pace, only if they are named.
+
+    If the cohort records treatment, it slows the disease's clock. ``"auto"`` is then always the
+    blend, so that the slowing comes from comparing the arms, and not from a clock that fits badly.
     """
 
     _: KW_ONLY
     clock: Literal["auto", "age", "entry"] = "auto"
     curve: Curve | None = None
     family: Family | Mapping[str, Family] | None = None
+    n_subtypes: int = 1
+    effects: Mapping[Role, Sequence[str]] | None = None
 
     fit_class: ClassVar[type[Fit]] = SurvivalFit
 
     def __post_init__(self) -> None:
         if self.clock not in ("auto", "age", "entry"):
             raise DataError(f"clock must be 'auto', 'age' or 'entry', not {self.clock!r}.")
+        check_count("n_subtypes", self.n_subtypes, 1, MAX_SUBTYPES)
+        if self.effects is not None:
+            if not isinstance(self.effects, Mapping):
+                raise DataError("effects must list covariates by role, as in {'onset': ['sex']}.")
+            for role in set(self.effects) - set(get_args(Role)):
+                raise DataError(f"effects has no role {role!r}. {suggest(role, get_args(Role))}")
+            named = {role: tuple(validation.names(names)) for role, names in self.effects.items()}
+            object.__setattr__(self, "effects", named)
         if self.curve is not None:
             object.__setattr__(self, "curve", _instance("curve", self.curve, Curve))
         if isinstance(self.family, Mapping):
@@ -75,6 +100,7 @@ class Model(ABC, Generic[FitType]):
         validation: Cohort | None = None,
         step_size: float | Sequence[float] = 0.05,
         max_iterations: int | None = None,
+        intervals: bool | None = None,
     ) -> FitType:
         """Return the model fitted to a cohort.
 
@@ -96,6 +122,8 @@ class Model(ABC, Generic[FitType]):
                 training objective chooses.
             step_size: Adam's first step size for ``"monte_carlo"``, or several to choose from.
             max_iterations: By default 1,000, or 20,000 for ``"monte_carlo"``.
+            intervals: Whether to call :meth:`~diseasecourse.fits.fit.Fit.with_uncertainty` at once.
+                By default that is done if the fit has an effect of treatment.
 
         Raises:
             DataError: If a marker is constant or never observed, or a covariate has a wild value.
@@ -116,6 +144,13 @@ class Model(ABC, Generic[FitType]):
         )
         if getattr(self, "calibrated", False):
             fit = training.corrected(fit)
+        if intervals:
+            fit = fit.with_uncertainty(cohort)
+        elif intervals is None and fit.composition.treatment:
+            with suppress(
+                DataError
+            ):  # at a saddle it can still forecast, and withholds the slowing
+                fit = fit.with_uncertainty(cohort)
         return cast(FitType, fit)
 
     def draw(self, cohort: Cohort, *, seed: int) -> FitType:
@@ -131,6 +166,12 @@ class Model(ABC, Generic[FitType]):
         found = Encoding.learn(cohort, plain=plain, **options)
         if self.clock == "age" and not cohort.has_ages:
             raise DataError("The cohort has no ages, so its clock cannot be 'age'.")
+        for name in {n for names in (self.effects or {}).values() for n in names}:
+            if name not in cohort.covariates:
+                hint = suggest(name, cohort.covariates)
+                raise DataError(f"effects lists {name!r}, which is not a covariate. {hint}")
+        if self.clock == "auto" and cohort.has_ages and found.n_treated:
+            return replace(found, clock="blend")
         if self.clock == "entry" and cohort.has_ages:
             return replace(found, clock="entry")
         return found if plain else replace(found, clock="age")
@@ -143,6 +184,14 @@ class Model(ABC, Generic[FitType]):
     @abstractmethod
     def compose(self, encoding: Encoding) -> Composition:
         """Return the parts for these markers and covariates."""
+
+    @abstractmethod
+    def in_words(self, parts: Composition) -> str:
+        """Return some sentences that name the model and say how its subjects differ."""
+
+    def _acts(self, role: Role) -> bool:
+        """Return whether the user has given some covariate this role."""
+        return bool((self.effects or {}).get(role))
 
     def _composed(
         self,
@@ -169,6 +218,18 @@ class Model(ABC, Generic[FitType]):
             own = chosen.get(scale.marker.name, count if counted else usual)
             by_marker.append(ordinal if scale.levels else own)
         n_latents = 2 if population.sizes(len(worsens)).n_own > 1 else 1
+        outcome, treated = encoding.outcome, bool(encoding.n_treated)
+        events = Hazard(
+            outcome.causes,
+            outcome.terminal,
+            outcome.flexible,
+            treated,
+            outcome.from_entry,
+            encoding.has_ages,
+        )
+        columns = [column.name for column in encoding.covariates]
+        if self.n_subtypes > 1 and not any(worsens):
+            raise DataError("No marker worsens, so there are no onsets by which subtypes differ.")
         return Composition(
             len(encoding.covariates),
             population,
@@ -177,9 +238,12 @@ class Model(ABC, Generic[FitType]):
             level,
             by_marker,
             resilience,
-            Hazard() if hazard and encoding.has_follow_up else None,
+            events if hazard and encoding.has_follow_up else None,
             None if all(worsens) else Steady(tuple(not one for one in worsens), n_latents),
             Mistakes() if any(scale.wild for scale in encoding.markers) else None,
+            Subtypes(int(self.n_subtypes), population) if self.n_subtypes > 1 else None,
+            Treatment() if treated else None,
+            {role: np.isin(columns, names) for role, names in (self.effects or {}).items()},
         )
 
     def settings(self) -> dict[str, Any]:

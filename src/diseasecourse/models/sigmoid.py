@@ -7,7 +7,7 @@ from diseasecourse.fits.survival_fit import SurvivalFit
 from diseasecourse.models.model import Model
 from diseasecourse.parts.composition import Composition
 from diseasecourse.parts.families import Gaussian
-from diseasecourse.parts.levels import Level
+from diseasecourse.parts.levels import CovariateLevel, Level
 from diseasecourse.parts.populations import IndependentOnsets
 
 
@@ -19,7 +19,7 @@ class SigmoidModel(Model[SurvivalFit]):
     in :class:`MEFF`. The fit's summary has these parameters too:
 
     ================  ==================================================================
-    ``onset``         a: the inflection age, with covariates at zero
+    ``onset``         a + vᵀx: the inflection age, at mean covariates
     ``onset_effect``  v: years per unit of a covariate
     ``onset_sd``      σ_p, in years
     ``rate``          wᵀx + b at mean covariates: the mean slope, in logits a year
@@ -35,5 +35,17 @@ class SigmoidModel(Model[SurvivalFit]):
 
     def compose(self, encoding: Encoding) -> Composition:
         """Return the parts for these markers and covariates."""
-        parts = IndependentOnsets(), Level(), Gaussian()
+        parts = (
+            IndependentOnsets(),
+            CovariateLevel() if self._acts("level") else Level(),
+            Gaussian(),
+        )
         return self._composed(encoding, *parts, hazard=self.hazard)
+
+    def in_words(self, parts: Composition) -> str:
+        """Return some sentences that name the model and say how its subjects differ."""
+        return (
+            "We used the sigmoid model of Zhu and Sabuncu (2018), in which each marker follows an "
+            "S-shaped curve. Each subject has a random slope, and for each marker an independent "
+            "random onset, which is the midpoint of its curve."
+        )

@@ -1,7 +1,7 @@
 """A model made concrete for a set of markers: its parts, and the one likelihood that they give."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from diseasecourse.inference.batches import as_tensors
 from diseasecourse.inference.integrand import Sizes, copies_of
-from diseasecourse.inference.panel import Array, Batch
+from diseasecourse.inference.panel import Array, Batch, Panel
 from diseasecourse.parts.clocks import Clock
 from diseasecourse.parts.curves import Curve
 from diseasecourse.parts.events import Hazard
@@ -19,11 +19,13 @@ from diseasecourse.parts.layout import Layout
 from diseasecourse.parts.levels import Level
 from diseasecourse.parts.likelihood import Likelihood
 from diseasecourse.parts.observation import Mistakes
-from diseasecourse.parts.part import MARKER, Parameter, Part
+from diseasecourse.parts.part import MARKER, Parameter, Part, Role, Values
 from diseasecourse.parts.populations import Population
 from diseasecourse.parts.probe import probe
 from diseasecourse.parts.resilience import Resilience
 from diseasecourse.parts.steady import Steady
+from diseasecourse.parts.subtypes import Subtypes
+from diseasecourse.parts.treatment import Treatment
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Composition:
 
     Attributes:
         by_marker: Each marker's family.
+        acting: For some roles, whether each covariate has that role. By default all have.
     """
 
     n_covariates: int
@@ -44,6 +47,9 @@ class Composition:
     events: Hazard | None = None
     steady: Steady | None = None
     mistakes: Mistakes | None = None
+    subtypes: Subtypes | None = None
+    treatment: Treatment | None = None
+    acting: Mapping[Role, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._identity  # noqa: B018 - declares the parameters now, and not inside a compiled function
@@ -72,7 +78,14 @@ class Composition:
     def _parts(self) -> Iterator[tuple[Part, Array | bool]]:
         """Yield the parts in the order of a summary, each with the markers that it is for."""
         families = [(family, self.family == index) for index, family in enumerate(self.families)]
-        for part in (self.population, self.clock, self.curve, self.resilience):
+        for part in (
+            self.population,
+            self.subtypes,
+            self.clock,
+            self.treatment,
+            self.curve,
+            self.resilience,
+        ):
             if part is not None:
                 yield part, self.worsening
         yield from (pair for pair in families if not pair[0].continuous)
@@ -103,6 +116,8 @@ class Composition:
             for one in self.declared[id(part)]:
                 applies = np.reshape(markers, (-1,) + (1,) * (len(one.axes) - 1))
                 own = replace(one, where=one.where & applies) if one.axes[:1] == MARKER else one
+                if one.role and one.role in self.acting:
+                    own = replace(own, where=own.where & self.acting[one.role])
                 parameters.append(own)
         return Layout(parameters, axes)
 
@@ -115,13 +130,25 @@ class Composition:
 
     def canonical(self, theta: Array) -> Array:
         """Return the agreed one among the globals that give the same likelihood."""
-        return self.layout.changed(theta, **self.population.canonical(self.layout.values(theta)))
+        p = self.layout.values(theta)
+        relabelled = self.subtypes.canonical(p) if self.subtypes else {}
+        return self.layout.changed(theta, **self.population.canonical(p), **relabelled)
+
+    def typical(self, p: Values, x: Array) -> tuple[Array, Array]:
+        """Return ``[draw, marker, subtype]`` onsets and rates at the covariates x."""
+        if self.subtypes:
+            onset, rate = self.subtypes.typical(p, x)
+        else:
+            onset, rate = (part[..., None] for part in self.population.typical(p, x))
+        return onset, np.broadcast_to(rate, onset.shape)
 
     def redundant(self, theta: Array, *, with_prior: bool) -> Array:
         """Return the entries of canonical globals that can be held fixed with nothing lost."""
         masks = self.population.pinned(self.layout.values(theta))
         if not with_prior:
-            masks |= {one.name: one.where for one in self.layout.parameters if one.redundant}
+            masks |= {
+                one.name: one.redundant for one in self.layout.parameters if np.any(one.redundant)
+            }
         return self.layout.flatten(masks, default=False)
 
     def at(self, theta: Array, batch: Batch) -> Likelihood:
@@ -136,6 +163,17 @@ class Composition:
         """The numbers of latents and projections."""
         sizes = self.population.sizes(len(self.by_marker))
         return self.steady.sizes(sizes) if self.steady else sizes
+
+    @property
+    def n_classes(self) -> int:
+        """The number of subtypes."""
+        return self.subtypes.n if self.subtypes else 1
+
+    def supposing(self, panel: Panel, indicators: Array) -> Panel:
+        """Return each subject once for each ``[supposition, subtype]`` row of indicators."""
+        copies = panel.repeated(len(indicators))
+        subtype = np.tile(np.float32(indicators), (panel.n_subjects, 1))
+        return replace(copies, subjects=copies.subjects._replace(subtype=subtype))
 
     @property
     def coupled(self) -> bool:

@@ -1,55 +1,124 @@
-"""Events: what ends follow-up?"""
+"""Events: what ends follow-up, or is diagnosed during it?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import tensorflow as tf
 from tensorflow_probability import distributions as tfd
 
-from diseasecourse.parts.part import COVARIATE, MARKER, Parameter, Part, Values, effect
+from diseasecourse.parts.part import COVARIATE, MARKER, Parameter, Part, Values, effect, intercept
 from diseasecourse.parts.sketch import Sketch
-from diseasecourse.parts.subjects import Predictors
+from diseasecourse.parts.subjects import Occasions, Predictors, Subjects
+from diseasecourse.parts.treatment import on_treatment
 
-_NODES = 4  # of the Gauss–Legendre rule over a subject's follow-up
+CAUSE = ("cause",)
+#: The parameters that are logs of hazard ratios.
+RATIOS = ("hazard_age", "hazard_effect", "hazard_level", "hazard_treatment")
 _MAX_LOG_HAZARD = 20.0  # far past certain death, and short of overflow
+_WAVES = np.arange(1, 4, dtype=np.float32)
 
 
+@dataclass(frozen=True)
 class Hazard(Part):
-    """One kind of event, whose log hazard is linear in age, covariates and the markers' levels."""
+    """A hazard for each cause, whose log is linear in age, covariates and the markers' levels.
+
+    Attributes:
+        causes: Their names.
+        terminal: Whether each ends follow-up. A visit shows that no such event has happened.
+        flexible: Whether the baseline also bends smoothly with age and with the time since entry.
+        treated: Whether treatment acts on it directly, as well as through the markers.
+        from_entry: Whether subjects are at risk from entry, or only from their first measurement.
+    """
+
+    causes: tuple[str, ...]
+    terminal: tuple[bool, ...]
+    flexible: bool = False
+    treated: bool = False
+    from_entry: bool = False
+    has_ages: bool = field(default=True, compare=False)
+
+    def axes(self) -> Mapping[str, Sequence[int | str]]:
+        """Return the causes, and the terms of the baseline."""
+        return {"cause": self.causes, "wave": range(1, len(_WAVES) + 1), "bend": (1, 2)}
 
     def parameters(self) -> list[Parameter]:
         """Return the log hazard of the average subject, and the log hazard ratios."""
 
         def around_crude_rate(data: Sketch) -> tfd.Distribution:
-            exposure = float((data.subjects.end - data.subjects.entry).sum()) + 1e-3
-            return tfd.Normal(np.log((data.subjects.event.sum() + 0.5) / exposure), 3.0)
+            exposure = float((data.subjects.end - self.start(data.subjects)).sum()) + 1e-3
+            counts = np.bincount(data.subjects.event.astype(int), minlength=len(self.causes) + 1)
+            return tfd.Normal(np.log((counts[1:] + 0.5) / exposure), 3.0)
 
-        return [
-            Parameter("hazard", (), around_crude_rate, unit=None),
-            effect("hazard_age", (), 1.0, unit="per year"),
-            effect("hazard_effect", COVARIATE, 0.5),
-            effect("hazard_level", MARKER, 1.0, unit="per unit"),
+        def span(data: Sketch) -> float:
+            return float(np.quantile(data.subjects.end - data.subjects.entry, 0.95).round(1)) + 0.1
+
+        found = [
+            Parameter(
+                "hazard", CAUSE, around_crude_rate, unit="log rate", **intercept("hazard", "means")
+            ),
+            effect("hazard_age", CAUSE, 1.0, unit="per year"),
+            effect("hazard_effect", CAUSE + COVARIATE, 0.5, role="hazard"),
+            effect("hazard_level", MARKER + CAUSE, 1.0, unit="per unit"),
         ]
+        if self.treated:
+            found.append(effect("hazard_treatment", CAUSE, 1.0))
+        if self.flexible:
+            found += [
+                Parameter("hazard_time", (*CAUSE, "wave"), tfd.Normal(0.0, 0.8 / _WAVES), start=0),
+                effect("hazard_bend", (*CAUSE, "bend"), 0.25, self.has_ages),
+                Parameter("hazard_span", start=span, unit=None),
+            ]
+        return found
 
-    def log_hazard(self, p: Values, x: Predictors, ages: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
-        """Return it at ``[subject, age, node]`` ages, from levels that have a marker axis too."""
-        base = (p.hazard + x.times(p.hazard_effect))[:, None, None]
-        total = base + p.hazard_age[:, None, None] * ages
-        total += tf.reduce_sum(p.hazard_level[:, None, :, None] * levels, axis=2)
+    def start(self, subjects: Subjects) -> tf.Tensor:
+        """Return the age from which each subject's events would have been recorded."""
+        return subjects.entry if self.from_entry else subjects.first_visit
+
+    def log_hazard(self, p: Values, x: Predictors, at: Occasions, levels: tf.Tensor) -> tf.Tensor:
+        """Return it as ``[subject, age, cause, node]``, from levels with a marker axis there.
+
+        A flexible baseline is a short cosine series in the root of the time since entry, which
+        lets it turn quickly at first. It levels off where few subjects were still followed.
+        """
+
+        def each(values: tf.Tensor) -> tf.Tensor:
+            return values[:, None, :, None]
+
+        total = each(p.hazard + x.times(p.hazard_effect)) + each(p.hazard_age) * at.age
+        if self.treated:
+            total += each(p.hazard_treatment) * on_treatment(at)
+        if self.flexible:
+            time = np.pi * tf.sqrt(tf.minimum(at.since_entry / at.take(p.hazard_span), 1))
+            age = np.pi * tf.tanh(at.age / 2)
+            terms = [*(tf.cos(wave * time) for wave in _WAVES), tf.cos(age), tf.sin(age)]
+            weights = tf.unstack(tf.concat([p.hazard_time, p.hazard_bend], axis=2), axis=2)
+            total += sum(each(weight) * term for weight, term in zip(weights, terms, strict=True))
+        by_cause = [each(weights) * levels for weights in tf.unstack(p.hazard_level, axis=2)]
+        total += tf.stack([tf.reduce_sum(terms, axis=2) for terms in by_cause], axis=2)
         return tf.minimum(total, _MAX_LOG_HAZARD)
 
+    def over(
+        self,
+        log_hazard: Callable[[tf.Tensor], tf.Tensor],
+        entry: tf.Tensor,
+        start: tf.Tensor,
+        end: tf.Tensor,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return the hazard's integral from ``start`` to ``end``, and its log at ``end``.
 
-def follow_up_log_likelihood(
-    log_hazard: Callable[[tf.Tensor], tf.Tensor], start: tf.Tensor, end: tf.Tensor, event: tf.Tensor
-) -> tf.Tensor:
-    """Return the ``[subject, node]`` log chance of lasting from ``start`` to ``end``.
-
-    Where ``event`` is 1 it is the log density of the event at ``end``. All three are
-    ``[subject, 1 or node]``, and ``log_hazard`` takes ``[subject, age, 1 or node]`` ages.
-    """
-    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
-    fractions = np.append((nodes + 1) / 2, 1).astype(np.float32)[:, None]
-    duration = tf.maximum(end - start, 0.0)
-    values = log_hazard(start[:, None] + duration[:, None] * fractions)
-    shares = (weights / 2).astype(np.float32)[:, None]
-    return event * values[:, -1] - duration * tf.reduce_sum(shares * tf.exp(values[:, :-1]), axis=1)
+        Ages are ``[subject, 1 or node]``, and results ``[subject, cause, node]``. The rule is
+        Gauss–Legendre, in the root of the time since entry if the baseline is flexible.
+        """
+        nodes, weights = np.polynomial.legendre.leggauss(5 if self.flexible else 4)
+        fractions = np.append((nodes + 1) / 2, 1).astype(np.float32)[:, None]
+        shares, end = (weights / 2).astype(np.float32)[:, None], tf.maximum(end, start)
+        if self.flexible:
+            low, high = (tf.sqrt(tf.maximum(age - entry, 0))[:, None] for age in (start, end))
+            roots = low + (high - low) * fractions
+            ages, widths = entry[:, None] + roots**2, 2 * (high - low) * roots[:, :-1] * shares
+        else:
+            duration = (end - start)[:, None]
+            ages, widths = start[:, None] + duration * fractions, duration * shares
+        values = log_hazard(ages)
+        return tf.reduce_sum(widths[:, :, None] * tf.exp(values[:, :-1]), axis=1), values[:, -1]

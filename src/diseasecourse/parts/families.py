@@ -128,11 +128,25 @@ class Skewed(Family):
         scale = tfd.LogNormal(np.log(0.2), 1.5)
         return [
             effect("first_visit", MARKER, 0.3, self.first_visit, unit="change"),
-            Parameter("noise", MARKER, scale, start=lambda data: data.noise / 2.5, unit=None),
-            effect("noise_level", MARKER, 0.3, robust, unit=None),
-            effect("noise_time", MARKER, 0.3, self.growing, unit=None),
-            effect("skew", MARKER, 0.5, robust, unit=None),
-            Parameter("tail", MARKER, tfd.LogNormal(1.0, 1.0), start=tail, free=robust, unit=None),
+            Parameter(
+                "noise",
+                MARKER,
+                scale,
+                start=lambda data: data.noise / 2.5,
+                unit="spread",
+                label="noise_scale",
+            ),
+            effect("noise_level", MARKER, 0.3, robust),
+            effect("noise_time", MARKER, 0.3, self.growing, unit="per year"),
+            effect("skew", MARKER, 0.5, robust),
+            Parameter(
+                "tail",
+                MARKER,
+                tfd.LogNormal(1.0, 1.0),
+                start=tail,
+                free=robust,
+                shown=lambda p, origin: _LIGHTEST_TAIL + p.tail,
+            ),
             _rounding(),
         ]
 

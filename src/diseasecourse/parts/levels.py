@@ -1,6 +1,7 @@
 """Levels: from what healthy value does a continuous marker's curve rise, and by how much?"""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -14,10 +15,9 @@ from diseasecourse.parts.part import (
     Origin,
     Parameter,
     Part,
-    Shown,
     Values,
-    at_zero,
     effect,
+    intercept,
 )
 from diseasecourse.parts.populations import Traits
 from diseasecourse.parts.subjects import Occasions, Predictors
@@ -34,9 +34,7 @@ class Level(Part):
     def parameters(self) -> list[Parameter]:
         """Return h and c."""
         return [
-            Parameter(
-                "baseline", MARKER, lambda data: tfd.Normal(data.baseline, 1.0), unit="value"
-            ),
+            _baseline(),
             Parameter(
                 "amplitude",
                 MARKER,
@@ -59,26 +57,38 @@ class Level(Part):
         return 0.0
 
 
-class AgeingLevel(Level):
+class CovariateLevel(Level):
+    """The same, with a healthy value that depends on covariates."""
+
+    def parameters(self) -> list[Parameter]:
+        """Return h, its covariates' effects, and c."""
+        _, amplitude = super().parameters()
+        return [_baseline(**intercept("baseline")), _baseline_effect(1.0), amplitude]
+
+    def healthy(self, p: Values, x: Predictors, traits: Traits, at: Occasions) -> tf.Tensor:
+        """Return what the marker would be without the disease."""
+        return at.take((p.baseline + x.times(p.baseline_effect))[..., None] + traits.offset)
+
+
+class AgeingLevel(CovariateLevel):
     """Wang and Wang's: the healthy value is β₀ᵀ[1, x] + β₁ t, and never improves with age."""
 
     def parameters(self) -> list[Parameter]:
         """Return β₀, β₁ and the amplitude."""
 
-        def at_birth(p: Values, zero: Origin) -> Array:
-            return np.asarray(at_zero("baseline")(p, zero) + p.ageing * zero.age)
+        def at_birth(p: Values, origin: Origin) -> Array:
+            return np.asarray(intercept("baseline")["shown"](p, origin) + p.ageing * origin.age)
 
         return [
-            _baseline(shown=at_birth),
-            effect("baseline_effect", MARKER + COVARIATE, 1.0, unit="change"),
+            _baseline(shown=at_birth, reference="zero"),
+            _baseline_effect(1.0),
             Parameter("ageing", MARKER, tfd.LogNormal(np.log(0.1), 1.0), unit="change a year"),
             _amplitude(),
         ]
 
     def healthy(self, p: Values, x: Predictors, traits: Traits, at: Occasions) -> tf.Tensor:
         """Return the line of normal ageing."""
-        baseline = p.baseline + x.times(p.baseline_effect)
-        return at.take(baseline[..., None] + traits.offset) + at.take(p.ageing) * at.age
+        return super().healthy(p, x, traits, at) + at.take(p.ageing) * at.age
 
 
 @dataclass(frozen=True)
@@ -93,14 +103,16 @@ class DriftingLevel(Level):
         """Return the means of the healthy value and the drift, and the time in which it slows."""
         offsets, drift, entry = self.offsets, self.drift, self.entry
         return [
-            _baseline(shown=at_zero("baseline")),
-            effect("baseline_effect", MARKER + COVARIATE, 0.3, offsets, unit="change"),
-            effect("baseline_entry", MARKER, 0.3, offsets and entry, unit=None),
+            _baseline(**intercept("baseline")),
+            _baseline_effect(0.3, offsets),
+            effect("baseline_entry", MARKER, 0.3, offsets and entry, unit="change a year"),
             _amplitude(),
             effect("drift", MARKER, 0.5, drift, unit="change a year"),
-            effect("drift_effect", MARKER + COVARIATE, 0.05, drift, unit=None),
-            effect("drift_entry", MARKER, 0.08, drift and entry, unit=None),
-            Parameter("memory", MARKER, tfd.LogNormal(0.0, 1.0), free=drift, unit=None),
+            effect(
+                "drift_effect", MARKER + COVARIATE, 0.05, drift, unit="change a year", role="pace"
+            ),
+            effect("drift_entry", MARKER, 0.08, drift and entry, unit="acceleration"),
+            Parameter("memory", MARKER, tfd.LogNormal(0.0, 1.0), free=drift, unit="years"),
         ]
 
     def healthy(self, p: Values, x: Predictors, traits: Traits, at: Occasions) -> tf.Tensor:
@@ -121,10 +133,14 @@ class DriftingLevel(Level):
         return _LOGITS * (at.take(traits.offset) + at.take(traits.drift) * self.elapsed(p, at))
 
 
-def _baseline(shown: Shown) -> Parameter:
+def _baseline(**shown: Any) -> Parameter:
     return Parameter(
-        "baseline", MARKER, lambda data: tfd.Normal(data.baseline, 1.0), unit="value", shown=shown
+        "baseline", MARKER, lambda data: tfd.Normal(data.baseline, 1.0), unit="value", **shown
     )
+
+
+def _baseline_effect(sd: float, used: bool = True) -> Parameter:
+    return effect("baseline_effect", MARKER + COVARIATE, sd, used, unit="change", role="level")
 
 
 def _amplitude() -> Parameter:

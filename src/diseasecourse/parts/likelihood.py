@@ -4,21 +4,23 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import tensorflow as tf
 from tensorflow_probability import distributions as tfd
 
 from diseasecourse.inference.integrand import Projection
 from diseasecourse.inference.panel import Batch
-from diseasecourse.parts.events import follow_up_log_likelihood
 from diseasecourse.parts.families import Course
 from diseasecourse.parts.observation import Observed
 from diseasecourse.parts.part import MARKER, Part, Values
+from diseasecourse.parts.populations import Traits
 from diseasecourse.parts.subjects import Occasions, Predictors, Subjects
 
 if TYPE_CHECKING:
     from diseasecourse.parts.composition import Composition
 
-Projected = Sequence[tf.Tensor]  # each projection's [subject, marker, node] values
+#: Each projection's [subject, marker, node] values. Subtypes' indicators may follow them.
+Projected = Sequence[tf.Tensor]
 
 
 class Likelihood:
@@ -40,10 +42,25 @@ class Likelihood:
         projections = model.population.project(self.p, self.x)
         return model.steady.project(projections, model.sizes.n_own) if model.steady else projections
 
+    def subtype(self, z: Projected) -> tf.Tensor:
+        """Return ``[subject, subtype, node]`` indicators: the nodes' own, or else the subjects'."""
+        given = len(z) > self.model.sizes.n_projections
+        return z[-1] if given else self.subjects.subtype[..., None]
+
+    def traits(self, z: Projected) -> Traits:
+        """Return what sets each series' course."""
+        model = self.model
+        traits = model.population.traits(self.p, self.x, z[: model.sizes.n_projections])
+        return model.subtypes.moved(self.p, traits, self.subtype(z)) if model.subtypes else traits
+
+    def slowed(self, at: Occasions) -> Occasions:
+        """Return the occasions with their ages set back by any treatment."""
+        return self.model.treatment.slowed(self.p, self.x, at) if self.model.treatment else at
+
     def course(self, z: Projected, at: Occasions, resilient: bool = False) -> Course:
         """Return where the series stand: population, then clock, then curve, then level."""
         model, p, x = self.model, self.p, self.x
-        traits = model.population.traits(p, z)
+        traits, actual, at = self.traits(z), at, self.slowed(at)
         if resilient:
             progress, log_odds = tf.zeros_like(at.age), tf.zeros_like(at.age) - 1e4
         else:
@@ -56,7 +73,8 @@ class Likelihood:
             own = model.level.own_log_odds(p, traits, at)
             log_odds += own * tf.gather(1 - model.continuous.astype("f"), at.marker)
         if model.steady is not None and not resilient:
-            worsens, level = tf.gather(model.worsening, at.marker), model.steady.level(p, x, z, at)
+            worsens = tf.gather(model.worsening, at.marker)
+            level = model.steady.level(p, x, z, actual)
             healthy = tf.where(worsens, healthy, level)
             amplitude = tf.where(worsens, amplitude, 0.0)
             log_odds = tf.where(worsens, log_odds, level)
@@ -68,7 +86,7 @@ class Likelihood:
             progress=progress,
             log_odds=log_odds,
             elapsed=model.level.elapsed(p, at),
-            first_visit=at.age <= at.take(self.subjects.first_visit),
+            first_visit=actual.age <= at.take(self.subjects.first_visit),
             marker=at.marker,
         )
 
@@ -85,8 +103,8 @@ class Likelihood:
         return own
 
     def onsets(self, z: Projected) -> tf.Tensor:
-        """Return each series' onset as an age."""
-        return self.model.clock.age(self.p, self.x, self.model.population.traits(self.p, z).onset)
+        """Return each series' onset as an age, if the subject were never treated."""
+        return self.model.clock.age(self.p, self.x, self.traits(z).onset)
 
     # Measurements
 
@@ -141,28 +159,54 @@ class Likelihood:
         return tf.where(self.model.worsening, self.model.resilience.log_odds(self.p, self.x), -1e4)
 
     def by_series(self, z: Projected) -> tf.Tensor:
-        """Return each series' log likelihood, with resilience summed out."""
-        return self.with_resilience(z)[0]
+        """Return each series' log likelihood, with resilience summed out.
+
+        The log chance of the subject's subtype is shared equally among their series.
+        """
+        model, terms = self.model, self.with_resilience(z)[0]
+        if model.subtypes is None:
+            return terms
+        chance = model.subtypes.log_chances(self.p, self.x)[:, None] @ self.subtype(z)
+        return terms + chance / model.sizes.n_markers
 
     # Events
 
     def log_hazard(self, z: Projected, ages: tf.Tensor) -> tf.Tensor:
-        """Return the log hazard at ``[subject, age, node]`` ages.
+        """Return each cause's log hazard at ``[subject, age, node]`` ages.
 
         It follows the course of a susceptible series, and a ranked marker's level is its progress.
         """
         model = self.model
         assert model.events is not None
-        course = self.course(z, Occasions.of_ages(self.subjects, ages, model.sizes.n_markers))
+        at = Occasions.of_ages(self.subjects, ages, model.sizes.n_markers)
+        course = self.course(z, at)
         levels = course.level
         if not model.continuous.all():
             levels = tf.where(model.continuous[:, None], levels, course.progress)
-        return model.events.log_hazard(self.p, self.x, ages, levels)
+        return model.events.log_hazard(self.p, self.x, at, levels)
 
-    def follow_up(self, z: Projected, end: tf.Tensor, event: Any = 0.0) -> tf.Tensor:
-        """Return the log chance of lasting from entry to ``[subject, node]`` ends, or of events."""
+    def hazards(self, z: Projected, start: tf.Tensor, end: tf.Tensor) -> tuple[Any, Any]:
+        """Return each cause's cumulative hazard between two ages, and its log hazard at the end."""
+        assert self.model.events is not None
         entry = self.subjects.entry[:, None]
-        return follow_up_log_likelihood(partial(self.log_hazard, z), entry, end, event)
+        return self.model.events.over(partial(self.log_hazard, z), entry, start, end)
+
+    def follow_up(
+        self, z: Projected, end: tf.Tensor, event: Any = 0.0, start: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """Return the ``[subject, node]`` log chance of lasting until ``end``, and of any event.
+
+        By default it counts from when the subject came to be at risk.
+        """
+        events = self.model.events
+        assert events is not None
+        start = events.start(self.subjects)[:, None] if start is None else start
+        cumulative, at_end = self.hazards(z, start, end)
+        avoided = tf.maximum(np.array(events.terminal, "f"), self.subjects.undiagnosed[:, None])
+        total = -tf.reduce_sum(avoided[..., None] * cumulative, axis=1)
+        for cause, log_hazard in enumerate(tf.unstack(at_end, axis=1), start=1):
+            total += tf.where(event == cause, log_hazard, 0.0)
+        return total
 
     def across_series(self, z: Projected) -> tf.Tensor:
         """Return the ``[subject, node]`` log likelihood of how each subject's follow-up ended."""

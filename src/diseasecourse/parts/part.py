@@ -20,14 +20,19 @@ from diseasecourse.inference.panel import Array
 Values = SimpleNamespace
 
 Unit = Literal[
-    "number", "age", "years", "per year", "value", "change", "spread", "change a year", "per unit"
-]
+    "number", "age", "years", "per year", "log rate",
+    "value", "change", "spread", "change a year", "spread a year", "acceleration", "per unit",
+]  # fmt: skip
+_OF_A_MARKER = get_args(Unit)[5:]
+
+#: What a covariate can act on.
+Role = Literal["onset", "pace", "level", "resilience", "subtype", "hazard"]
 
 MARKER, COVARIATE = ("marker",), ("covariate",)
 
 
 class Origin(NamedTuple):
-    """Where the user's zeros lie on the standardised scale."""
+    """Where the age of zero, and the covariates of reference, lie on the standardised scale."""
 
     age: float
     covariates: Array
@@ -77,7 +82,10 @@ class Parameter:
     label: str | None = None  # its name in a summary, if that differs
     shown: Shown | None = None
     product: Product | None = None
-    redundant: bool = False  # whether only the prior tells it from other parameters
+    redundant: Any = False  # True for entries that only the prior tells from other parameters
+    role: Role | None = None  # of a covariate's effect, which a user may keep to some covariates
+    # If what is shown depends on covariates: where they are, unless the user says.
+    reference: Literal["means", "zero"] | None = None
 
     def __post_init__(self) -> None:
         axes = (self.axes,) if isinstance(self.axes, str) else tuple(self.axes)
@@ -87,7 +95,7 @@ class Parameter:
             raise self.refusal("give it a TFP distribution as its prior, or else a start")
         if self.unit is not None and self.unit not in get_args(Unit):
             raise self.refusal(f"its unit is unknown. {suggest(self.unit, get_args(Unit))[:-1]}")
-        if self.unit in get_args(Unit)[4:] and axes[:1] != MARKER:
+        if self.unit in _OF_A_MARKER and axes[:1] != MARKER:
             raise self.refusal(f"the unit {self.unit!r} is a marker's, so it needs axes=['marker']")
         if self.bijector is None:
             own = self.prior.experimental_default_event_space_bijector() if is_law else None
@@ -106,9 +114,18 @@ def effect(
     return Parameter(name, axes, tfd.Normal(0.0, sd), start=start, free=used, **more)
 
 
-def at_zero(name: str) -> Shown:
-    """Return what shows a parameter with covariates at zero, and not at their means."""
-    return lambda p, zero: getattr(p, name) + getattr(p, f"{name}_effect") @ zero.covariates
+def intercept(name: str, reference: Literal["means", "zero"] = "zero") -> dict[str, Any]:
+    """Return the arguments that show a parameter with its covariates' effects added."""
+
+    def shown(p: Values, origin: Origin) -> Array:
+        return np.asarray(getattr(p, name) + getattr(p, f"{name}_effect") @ origin.covariates)
+
+    return {"shown": shown, "reference": reference}
+
+
+def size_of(name: str) -> Shown:
+    """Return what shows a standard deviation that was fitted with either sign."""
+    return lambda p, origin: np.abs(getattr(p, name))
 
 
 class Part:

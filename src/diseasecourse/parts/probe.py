@@ -29,8 +29,8 @@ def probe(model: "Composition", theta: Array, *, check: bool = False) -> list[fl
     """
     if all(part.built_in for part in (model.curve, *model.families)):
         return []
-    n, zero = model.sizes.n_markers, np.zeros(1)
-    subjects = Subjects(np.zeros((1, model.n_covariates)), zero, zero, zero, zero)
+    n = model.sizes.n_markers
+    subjects = Subjects.entering(np.zeros((1, model.n_covariates)), np.zeros(1))
     panel = Panel(subjects, np.zeros(n, int), np.arange(n), np.zeros(n), np.zeros(n), model.family)
     likelihood, found = model.at(theta, panel.batch()), []
     for family, at in zip(model.families, likelihood.occasions, strict=True):

@@ -3,7 +3,7 @@
 import tensorflow as tf
 from tensorflow_probability import distributions as tfd
 
-from diseasecourse.parts.part import COVARIATE, MARKER, Parameter, Part, Values, at_zero, effect
+from diseasecourse.parts.part import COVARIATE, MARKER, Parameter, Part, Values, effect, intercept
 from diseasecourse.parts.subjects import Predictors
 
 
@@ -13,8 +13,8 @@ class Resilience(Part):
     def parameters(self) -> list[Parameter]:
         """Return η."""
         return [
-            Parameter("resilience", MARKER, tfd.Normal(-3.0, 3.0), shown=at_zero("resilience")),
-            effect("resilience_effect", MARKER + COVARIATE, 1.5),
+            Parameter("resilience", MARKER, tfd.Normal(-3.0, 3.0), **intercept("resilience")),
+            effect("resilience_effect", MARKER + COVARIATE, 1.5, role="resilience"),
         ]
 
     def log_odds(self, p: Values, x: Predictors) -> tf.Tensor:

@@ -8,7 +8,16 @@ import tensorflow as tf
 from tensorflow_probability import distributions as tfd
 
 from diseasecourse.inference.integrand import Projection, Sizes
-from diseasecourse.parts.part import COVARIATE, MARKER, Parameter, Part, Values, at_zero, effect
+from diseasecourse.parts.part import (
+    COVARIATE,
+    MARKER,
+    Parameter,
+    Part,
+    Values,
+    effect,
+    intercept,
+    size_of,
+)
 from diseasecourse.parts.subjects import Occasions, Predictors
 
 _FEW = 24
@@ -37,16 +46,26 @@ class Steady(Part):
                 tfd.Normal(0.0, 3.0),
                 start=lambda data: -data.rarity[:, 0],
                 unit="value",
-                shown=at_zero("steady_level"),
+                **intercept("steady_level"),
             ),
-            effect("steady_level_effect", MARKER + COVARIATE, 1.0, unit="change"),
-            effect("steady_entry", MARKER, 1.0, unit=None),
+            effect("steady_level_effect", MARKER + COVARIATE, 1.0, unit="change", role="level"),
+            effect("steady_entry", MARKER, 1.0, unit="change a year"),
             Parameter("steady_sd", MARKER, tfd.LogNormal(np.log(0.5), 1.0), unit="spread"),
             effect("steady_trend", MARKER, 3.0, unit="change a year"),
-            effect("steady_trend_effect", MARKER + COVARIATE, 0.3, unit=None),
-            effect("steady_fan", MARKER, 0.5, unit=None),  # the pace that goes with the level
-            effect("steady_trend_sd", MARKER, 0.7, self.n_latents > 1, 0.3, unit=None),
-            Parameter("steady_memory", MARKER, tfd.LogNormal(0.0, 1.5), unit=None),
+            effect(
+                "steady_trend_effect", MARKER + COVARIATE, 0.3, unit="change a year", role="pace"
+            ),
+            effect("steady_fan", MARKER, 0.5, unit="change a year"),  # goes with the level
+            effect(
+                "steady_trend_sd",
+                MARKER,
+                0.7,
+                self.n_latents > 1,
+                0.3,
+                unit="spread a year" if self.n_latents > 1 else None,
+                shown=size_of("steady_trend_sd"),
+            ),
+            Parameter("steady_memory", MARKER, tfd.LogNormal(0.0, 1.5), unit="years"),
         ]
 
     def sizes(self, usual: Sizes) -> Sizes:

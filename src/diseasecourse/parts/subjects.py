@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import tensorflow as tf
 
-from diseasecourse.inference.panel import Cells
+from diseasecourse.inference.panel import Array, Cells
+
+NEVER = 1e6  # an age at which nothing starts or stops
 
 
 class Subjects(NamedTuple):
@@ -16,7 +19,17 @@ class Subjects(NamedTuple):
     entry: Any  # age on joining the study
     first_visit: Any  # age at the first measurement
     end: Any  # age when follow-up ended
-    event: Any  # 1 if it ended by death or the like
+    event: Any  # the cause that ended it, counted from 1, or 0 for none
+    undiagnosed: Any  # 1 if they are known to have had no diagnosis, as well as lived, until then
+    treated: Any  # [subject, spell, 2] ages at which each spell of treatment began and stopped
+    subtype: Any  # [subject, subtype] indicators, or no columns unless a subtype is supposed
+
+    @classmethod
+    def entering(cls, covariates: Array, entry: Array) -> Self:
+        """Return untreated subjects who are measured as they enter, and followed no further."""
+        n, zeros = len(entry), np.zeros(len(entry), np.float32)
+        nothing = np.zeros((n, 0, 2), np.float32), np.zeros((n, 0), np.float32)
+        return cls(covariates, entry, entry, entry, zeros, zeros, *nothing)
 
 
 class Predictors(NamedTuple):

@@ -10,8 +10,9 @@ from diseasecourse.plots.checks import elbo_traces, predictive_check
 from diseasecourse.plots.courses import forecast_panels, trajectories
 from diseasecourse.plots.heatmaps import correlation_heatmap, loadings_heatmap
 from diseasecourse.plots.plates import meff_plate, sigmoid_plate
+from diseasecourse.plots.residuals import residuals
 from diseasecourse.plots.sequence import ordering, positional_variance
-from diseasecourse.plots.survival import kaplan_meier
+from diseasecourse.plots.survival import kaplan_meier, risk_calibration
 from diseasecourse.plots.theme import (
     PALETTE,
     colours,
@@ -20,9 +21,11 @@ from diseasecourse.plots.theme import (
     marker_colours,
     use_theme,
 )
+from diseasecourse.plots.timeline import arm_curves, timeline
 
 __all__ = [
     "PALETTE",
+    "arm_curves",
     "calibration",
     "colours",
     "correlation_heatmap",
@@ -40,7 +43,10 @@ __all__ = [
     "ordering",
     "positional_variance",
     "predictive_check",
+    "residuals",
+    "risk_calibration",
     "sigmoid_plate",
+    "timeline",
     "trajectories",
     "use_theme",
 ]

@@ -34,11 +34,12 @@ def ordering(
 
     Args:
         table: Columns marker, onset and rate; optionally since, extrapolated (drawn hollow),
-            and lower and upper for the onset. A missing onset is marked as withheld.
+            and lower and upper for the onset. A missing onset is marked as withheld. With a column
+            subtype, each subtype has a block of rows.
         markers: Colours the rows by modality, if there are several.
         synthetic: Whether the data were simulated.
     """
-    table = table.sort_values("onset", kind="stable")
+    table = table.sort_values(list(table.filter(["subtype", "onset"])), kind="stable")
     names, y = list(table["marker"]), np.arange(len(table))
     figure, (onset, rate) = plt.subplots(
         1, 2, figsize=(WIDTH, _height(names)), sharey=True, width_ratios=[2.4, 1]
@@ -46,7 +47,11 @@ def ordering(
     modality = {marker.name: marker.modality or "other" for marker in markers}
     palette = colours(modality.values())
     entries: dict[str, Any] = {}
-    if len(palette) > 1:
+    if "subtype" in table:
+        palette = colours(table["subtype"])
+        edges = list(table["subtype"].map(palette))
+        entries = {f"Subtype {key}": _dot(colour, colour) for key, colour in palette.items()}
+    elif len(palette) > 1:
         edges = [palette.get(modality.get(name), GREY) for name in names]
         entries = {k: _dot(c, c) for k, c in palette.items() if c in edges}
     else:

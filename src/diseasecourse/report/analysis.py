@@ -14,13 +14,14 @@ from diseasecourse.cohort import Cohort, rebuilt
 from diseasecourse.errors import ConvergenceWarning, DataError
 from diseasecourse.evaluation.folds import Fold
 from diseasecourse.report.plan import MIN_FOLLOWED, NAMES, Plan
-from diseasecourse.report.subgroups import Subgroups, find_subgroups
 
 if TYPE_CHECKING:
     from diseasecourse.fits.fit import Fit
 
 MAX_TESTED = 2_000  # subjects; the checks of a larger cohort use a sample
 MAX_PARAMETERS = 200  # intervals cost a step of the fit for each parameter
+MIN_SUBTYPED = 100  # subjects
+MAX_SUBTYPES = 4
 N_REPLICATES = 30
 _BATCH_CELLS = 150_000
 
@@ -36,7 +37,8 @@ class Analysis:
         replicates: For each model, draw, subject, age, marker and value, simulated from its fit.
         cells: The held-out forecasts, as ``cross_validate`` returns them.
         factors: MEFF's factors, a row a subject.
-        subgroups: Clusters of those factors.
+        subtype_choice: The table of ``choose_n_subtypes``, if subtypes were looked for.
+        subtyped: The fit with the chosen number of them, if that is more than one.
         failures: Sentences on steps that the data did not allow.
     """
 
@@ -45,7 +47,8 @@ class Analysis:
     replicates: dict[str, pd.DataFrame] = field(default_factory=dict)
     cells: pd.DataFrame | None = None
     factors: pd.DataFrame | None = None
-    subgroups: Subgroups | None = None
+    subtype_choice: pd.DataFrame | None = None
+    subtyped: "Fit | None" = None
     failures: list[str] = field(default_factory=list)
 
 
@@ -69,11 +72,11 @@ def analyse(plan: Plan, folds: int, seed: int) -> Analysis:
                 result.tested = tested = _without(tested, fit.wild_values(tested))
             if key == "meff":
                 result.factors = fit.factors(cohort.select(cohort.to_long()["subject"].unique()))
-                result.subgroups = find_subgroups(result.factors, seed)
         result.replicates = {
             name: replicate(fit, tested, seed) for name, fit in result.fits.items()
         }
         if result.fits:
+            _find_subtypes(result, cohort, seed)
             _cross_validate(result, tested, folds, seed)
     return result
 
@@ -89,18 +92,38 @@ def _without(cohort: Cohort, cells: pd.DataFrame) -> Cohort:
 def _fit(key: str, cohort: Cohort, seed: int) -> "Fit":
     fit: Fit
     if key == "extended":  # it is there to forecast, so its parameters need no intervals
-        return dc.ExtendedSigmoidModel().fit(cohort, seed=seed)
+        return dc.ExtendedSigmoidModel().fit(cohort, seed=seed, intervals=False)
     if key == "sigmoid":
-        fit = dc.SigmoidModel().fit(cohort, seed=seed)
+        fit = dc.SigmoidModel().fit(cohort, seed=seed, intervals=False)
     else:
         most = min(3, max(1, len(cohort.markers) // 6))
-        fits = dc.choose_n_shared(cohort, range(1, most + 1), seed=seed)[1]
+        fits = dc.choose_n_shared(cohort, range(1, most + 1), seed=seed, intervals=False)[1]
         fit = min(fits.values(), key=lambda candidate: candidate.bic)
     cheap = fit.n_parameters <= MAX_PARAMETERS
     if cheap and fit.diagnostics.converged:
         with suppress(DataError):  # at a saddle, the report gives the fit without intervals
             return fit.with_uncertainty(cohort)
     return fit
+
+
+def _find_subtypes(result: Analysis, cohort: Cohort, seed: int) -> None:
+    """Try one more subtype at a time, in the simplest model, until one is not worth having."""
+    from diseasecourse.models.selection import subtype_table  # loads TensorFlow
+
+    base: Any = next(iter(result.fits.values()))
+    if base.n_subjects < MIN_SUBTYPED or not base.composition.worsening.any():
+        return
+    cohort, fits = cohort.with_markers([marker.name for marker in base.markers]), {}
+    try:
+        for n in range(1, MAX_SUBTYPES + 1):
+            model = replace(base.model, n_subtypes=n)
+            fits[n] = model.fit(cohort, seed=seed, intervals=False) if n > 1 else base
+            result.subtype_choice = subtype_table(fits)
+            if not result.subtype_choice["chosen"].iloc[-1]:
+                break
+            result.subtyped = fits[n] if n > 1 else None
+    except DataError as error:
+        result.failures.append(f"Subtypes could not be fitted. {error}")
 
 
 def replicate(fit: "Fit", cohort: Cohort, seed: int) -> pd.DataFrame:

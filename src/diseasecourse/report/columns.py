@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from diseasecourse.cohort.coding import UNTREATED
+
 _PERSON = "subject|subj|patient|pat|pt|participant|person|record|study"
 _ENTRY = r"base ?line|base|bl|entry|enrol\w*|inclusion|init\w*|start|screening|first visit"
 _NOT_A_VISIT = "birth|death|updat|modif|creat|valid"
@@ -48,7 +50,7 @@ _ROLES = {  # the likeliest spelling first
         r"|fu ?(time|yrs|years|days|months)|time"
     ],
     "treatment": [r"(on )?(treat(ed|ment)?|drug)( ?(arm|group))?|trt(01)?[pa]?|arm"],
-    "untreated": [r".*(placebo|control|sham).*|untreated|none|no|off|(usual|standard) care"],
+    "untreated": [UNTREATED],
     "count": [r"(n|num|number|no of) .*|.* (count|n)|(.* )?(falls|relapses|seizures|lesions)"],
     "demographic": [r"sex|gender|male|female|(years (of )?)?educ.*|apoe.*"],
 }

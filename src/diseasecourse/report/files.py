@@ -21,6 +21,7 @@ PAGE, NOTEBOOK = "report.html", "report.ipynb"
 TABLES = (
     *("account", "markers", "convergence", "checks", "parameters", "ordering", "effects"),
     *("self_checks", "loadings", "factors", "accuracy", "comparison"),
+    *("subtype_choice", "subtype_ordering", "subtypes"),
 )
 FILES = (PAGE, NOTEBOOK, *(f"tables/{t}.csv" for t in TABLES), *(f"fits/{m}.npz" for m in NAMES))
 

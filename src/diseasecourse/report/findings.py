@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from diseasecourse.book.display import listing, written
-from diseasecourse.report.subgroups import Subgroups
+from diseasecourse.book.display import written
+from diseasecourse.markup import listing
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -13,8 +13,8 @@ MISFIT = 1.33  # a simulated statistic this many times too large or too small is
 POOR_COVERAGE = 0.8  # for a 90% interval
 
 
-def conclusions(tables: Tables, subgroups: Subgroups | None) -> Iterator[str]:
-    """Yield what was found on forecasts, ordering, covariates and subgroups."""
+def conclusions(tables: Tables) -> Iterator[str]:
+    """Yield what was found on forecasts, ordering, covariates, subtypes and treatment."""
     if "comparison" in tables:
         for winner, sentence in [
             ("baseline", "A baseline wins on {}: prefer it to the models for those forecasts."),
@@ -49,13 +49,27 @@ def conclusions(tables: Tables, subgroups: Subgroups | None) -> Iterator[str]:
                 if len(clear)
                 else f"{model}: no covariate is clearly associated with onset."
             )
-    if subgroups:
-        yield (
-            f"The factors fall into {subgroups.labels.nunique()} subgroups that lie further apart "
-            "than those of a Gaussian cloud."
-            if subgroups.distinct
-            else "The factors show no distinct subgroups: subjects differ by degree."
-        )
+    if "subtypes" in tables:
+        shares = tables["subtypes"].filter(like="subtype_").mean()
+        sizes = listing(f"{share:.0%}" for share in shares)
+        yield f"There are {len(shares)} distinct subtypes, with {sizes} of the subjects."
+    elif "subtype_choice" in tables:
+        yield "No distinct subtypes were found."
+    if "lower" in tables.get("parameters", ()):
+        rows = tables["parameters"].query("parameter == 'slowing'").dropna(subset="lower")
+        for row in rows.itertuples():
+            verdict = (
+                "slows"
+                if row.lower > 0
+                else "hastens"
+                if row.upper < 0
+                else "does not clearly slow"
+            )
+            share, low, high = (written(x, ".0%") for x in (row.estimate, row.lower, row.upper))
+            yield (
+                f"{row.model}: treatment {verdict} the disease, with a slowing of {share} (95% "
+                f"interval {low} to {high}). That is its effect only if it was given at random."
+            )
 
 
 def doubts(tables: Tables, cells: pd.DataFrame | None) -> Iterator[str]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MAX_YEARS = 100
 _AGE = ("age", "baseline_age", "elapsed", "elapsed_unit", "birth_date", "visit_date", "numbered")
 _RESULTS = ("result_name", "result_value")
+_TREATMENT = ("treatment", "treated")
 _FORMAT = ("sheet", "decimal", "day_first", "missing", "encoding")
 
 
@@ -107,6 +108,11 @@ def read_patients(
         options["sheet"] = None
     results = {key: reading[key] for key in _RESULTS if reading.get(key)}
     roles = {key: reading[key] for key in ("subject", *_AGE) if reading.get(key)}
+    more: dict[str, Any] = {}
+    for needed, keys in (fit.encoding.n_treated, _TREATMENT), (fit.encoding.has_entry, ["entry"]):
+        if needed and not reading.get(keys[0]):
+            raise DataError(f"The fit needs each patient's {keys[0]}; name its column in --study.")
+        more |= {key: reading.get(key) for key in keys if needed}
     categorical = [name for name in fit.covariates if name in fit.encoding.categories]
     # A fit bounds an ordinal marker by the levels it saw, and a new patient may lie beyond them.
     markers = [replace(m, bounds=None) if m.ranked else m for m in fit.markers]
@@ -126,6 +132,7 @@ def read_patients(
             trusted=[name for name in reading.get("trusted", ()) if name in used],
             **roles,
             **results,
+            **more,
             **options,
         )
 

@@ -52,9 +52,13 @@ def tabulate(cohort: Cohort, analysis: Analysis) -> dict[str, pd.DataFrame]:
             tables["effects"] = effects.reindex(columns=columns).reset_index(drop=True)
     if analysis.factors is not None:
         tables["loadings"] = fits[NAMES["meff"]].loadings().reset_index(allow_duplicates=True)
-        labels = [analysis.subgroups.labels] if analysis.subgroups else []
-        factors = pd.concat([analysis.factors, *labels], axis=1)
-        tables["factors"] = factors.reset_index(allow_duplicates=True)
+        tables["factors"] = analysis.factors.reset_index(allow_duplicates=True)
+    if analysis.subtype_choice is not None:
+        tables["subtype_choice"] = analysis.subtype_choice
+    if analysis.subtyped is not None:
+        tables["subtype_ordering"] = analysis.subtyped.ordering()
+        chances = analysis.subtyped.subtypes(cohort.trusting())
+        tables["subtypes"] = chances.add_prefix("subtype_").reset_index()
     if analysis.cells is not None:
         tables["accuracy"] = ev.score(analysis.cells).drop(columns="crps")
         if len(contests := head_to_head(analysis.cells)):

@@ -65,11 +65,13 @@ class StudyFile(BaseModel):
     covariates: Names = []
     baseline_covariates: Names = []
     categorical: Names = []
+    entry: str | None = None
     end: str | None = None
     end_elapsed: str | None = None
     end_date: str | None = None
     event: str | None = None
     causes: dict[str, str] | None = None
+    terminal: bool | Names = True
     treatment: str | None = None
     treated: str | None = None
     subject_annotations: Names = []

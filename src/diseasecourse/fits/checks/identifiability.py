@@ -41,6 +41,10 @@ def identifiability_checks(fit: Attempt, panel: Panel) -> Iterator[Check]:
     encoding, model, prior, (theta, _, scores, _) = fit
     for label, why in encoding.left_out.items():
         yield Check("identifiability", None, False, f"The covariate {label} is left out: {why}.")
+    if encoding.untreatable:
+        yield Check(
+            "identifiability", None, False, f"Treatment is left out: {encoding.untreatable}."
+        )
     assert scores is not None
     p, jacobian = model.layout.values(theta), prior.jacobian(theta)
     covariance = np.linalg.inv(information(scores, prior, theta))

@@ -64,7 +64,7 @@ def compare(
     The gap in spread is in mean absolute deviation, as a share of the real one.
     """
     n = min(panel.n_subjects, max(_SUBJECTS, panel.n_subjects * _CELLS // len(panel.value)))
-    panel = encoding.sound(panel.take(np.linspace(0, panel.n_subjects - 1, n).round().astype(int)))
+    panel = encoding.sound(panel.sample(n))
     # The real values are column 0, and every step treats them as it does the simulated ones.
     values = _comparable(panel, np.column_stack([panel.value, _simulated(model, theta, panel)]))
     weights = _attendance(panel, values, model.worsening) if attendance else None
@@ -89,6 +89,10 @@ def _simulated(model: Composition, theta: Array, panel: Panel) -> Array:
     n, (n_markers, n_shared, n_own, _) = panel.n_subjects, model.sizes
     shapes = (n, n_shared, _DRAWS), (n, n_markers, n_own, _DRAWS)
     z = project(likelihood, Latents(*(rng.standard_normal(s, np.float32) for s in shapes)))
+    if model.subtypes:
+        log_chances = model.subtypes.log_chances(likelihood.p, likelihood.x).numpy()[..., None]
+        drawn = (log_chances + rng.gumbel(size=(n, model.n_classes, _DRAWS))).argmax(axis=1)
+        z.append(tf.one_hot(drawn, model.n_classes, axis=1))
     values, spared = np.empty((len(panel.value), _DRAWS), np.float32), None
     for resilient in [False, True] if model.resilience else [False]:
         if resilient:
@@ -130,7 +134,8 @@ def _attendance(panel: Panel, values: Array, worsening: Array) -> Array | None:
     new = np.diff(panel.subject, prepend=-1).astype(bool) | (np.diff(panel.age, prepend=0) != 0)
     subject, age = panel.subject[new], panel.age[new]
     last = np.diff(subject, append=-1) != 0
-    outcome = last * (1 + panel.subjects.event[subject].astype(int))
+    ended = (panel.subjects.event[subject] > 0) & (panel.subjects.end[subject] >= age)
+    outcome = last * (1 + ended)
     if len(np.unique(outcome)) < 2:
         return None
     counted = worsening[panel.marker] | ~worsening.any()

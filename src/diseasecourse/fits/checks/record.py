@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-Name = Literal["predictive", "direction", "wild", "identifiability"]
+Name = Literal["predictive", "direction", "wild", "identifiability", "subtypes"]
 
 
 class Check(NamedTuple):
@@ -39,7 +39,7 @@ def reason(checks: Sequence[Check], parameter: str, marker: str | None) -> str:
     marker that does not worsen has no timing for its other checks to cast doubt on.
     """
     timing = parameter in ("onset", "rate") or parameter.endswith("_effect")
-    of_curve = parameter.startswith(("onset", "rate"))
+    of_curve = parameter.startswith(("onset", "rate", "slope", "slowing", "speed", "loading"))
     flat = {one.marker for one in checks if one.check == "direction" and not one.passed}
     for one in checks:
         steady = one.check == "direction"

@@ -8,7 +8,7 @@ import pandas as pd
 from diseasecourse.cohort import Cohort
 from diseasecourse.fits.checks.record import Check
 from diseasecourse.fits.scoring import Scorer
-from diseasecourse.inference.integrand import Latents, project
+from diseasecourse.inference.integrand import project
 from diseasecourse.inference.panel import Array
 
 SURE = 0.99  # the probability from which a cell is called wild
@@ -18,14 +18,14 @@ _NAMED = 5
 
 def wild_cells(scorer: Scorer, cohort: Cohort) -> pd.DataFrame:
     """Return subject, age, marker, value and probability, for the cells that are surely wild."""
-    model, names = scorer.model, scorer.encoding.names
+    model = scorer.model
     panel = scorer.encoding.panel(cohort, model.family)
     chances = np.zeros(len(panel.value))
     for block in scorer.blocks(np.unique(panel.subject)) if model.mistakes else ():
         some = panel.take(block)
         nodes, likelihood = scorer.nodes(some), model.at(scorer.theta, some.batch())
         z, first = (
-            project(likelihood, Latents(*nodes[:2])),
+            project(likelihood, nodes.latents),
             np.searchsorted(panel.subject, block[0]),
         )
         for resilient in [False, True] if model.resilience else [False]:
@@ -35,8 +35,7 @@ def wild_cells(scorer: Scorer, cohort: Cohort) -> pd.DataFrame:
                 if law.wild is not None:
                     weights = share[some.subject[cells], some.marker[cells] % share.shape[1]]
                     chances[first + cells] += (weights * law.chance_wild(*record).numpy()).sum(1)
-    cells = cohort.with_markers([name for name in names if name in cohort.marker_names]).to_long()
-    cells = cells.drop(columns="visit").assign(probability=chances.clip(0, 1))
+    cells = scorer.cells(cohort).assign(probability=chances.clip(0, 1))
     return cells[chances > SURE].reset_index(drop=True)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +9,16 @@ from tensorflow_probability import distributions as tfd
 
 from diseasecourse.inference.integrand import Projection, Sizes
 from diseasecourse.inference.panel import Array
-from diseasecourse.parts.part import COVARIATE, MARKER, Origin, Parameter, Unit, Values, effect
+from diseasecourse.parts.part import (
+    COVARIATE,
+    MARKER,
+    Origin,
+    Parameter,
+    Unit,
+    Values,
+    effect,
+    size_of,
+)
 from diseasecourse.parts.populations.population import Bias, Joint, Population, Traits, Variable
 from diseasecourse.parts.subjects import Predictors
 
@@ -44,41 +52,53 @@ class CorrelatedTraits(Population):
         def onset_effect(p: Values, zero: Origin) -> Array:
             return np.asarray(p.common_effect[:, None] + p.onset_effect)
 
-        hidden = partial(effect, unit=None)
+        def loading(p: Values, origin: Origin) -> Array:
+            return np.asarray(p.common_loading[:, None] + p.onset_loading)
+
+        def spread(name: str, unit: Unit, sd: float, used: bool, start: float = 0.3) -> Parameter:
+            return effect(name, MARKER, sd, used, start, unit=unit, shown=size_of(name))
+
+        by_covariate, by_factor = MARKER + COVARIATE, MARKER + _SHARED
         return [
             Parameter(
                 "onset",
                 MARKER,
                 tfd.Normal(0.0, 3.0),
                 start=lambda data: data.onset(_RATE),
-                unit="age",
-                shown=lambda p, zero: p.onset + onset_effect(p, zero) @ zero.covariates,
+                **self.shown("onset"),
             ),
-            hidden("common_effect", COVARIATE, 1.0),
+            effect("common_effect", COVARIATE, 1.0, unit="years", role="onset"),
             effect(
-                "onset_effect", MARKER + COVARIATE, 0.04, tied, unit="years", shown=onset_effect
+                "onset_effect",
+                by_covariate,
+                0.04,
+                tied,
+                unit="years",
+                shown=onset_effect,
+                role="onset",
             ),
-            hidden("onset_entry", MARKER, 0.07, entry),
-            hidden("common_loading", _SHARED, 1.5, [tied, tied, False], [0, 0.8, 0]),
-            hidden("onset_loading", MARKER + _SHARED, 0.2, tied),
-            hidden("onset_sd", MARKER, 0.5 if tied else 1.5, True, 0.3 if tied else 1.0),
-            hidden("offset_loading", MARKER + _SHARED, 0.4, offsets and tied, [0, 0, 0.3]),
-            hidden("offset_sd", MARKER, 0.7, offsets, 0.3),
-            hidden("drift_loading", MARKER + _SHARED, 0.3, drift and tied),
-            hidden("drift_sd", MARKER, 0.7, drift, 0.3),
-            Parameter("rate", (), tfd.LogNormal(np.log(_RATE), 1.0), unit=None),
+            effect("onset_entry", MARKER, 0.07, entry),
+            effect("common_loading", _SHARED, 1.5, [tied, tied, False], [0, 0.8, 0], unit="years"),
+            effect("onset_loading", by_factor, 0.2, tied, unit="years", shown=loading),
+            spread("onset_sd", "years", 0.5 if tied else 1.5, True, 0.3 if tied else 1.0),
+            effect("offset_loading", by_factor, 0.4, offsets and tied, [0, 0, 0.3], unit="change"),
+            spread("offset_sd", "spread", 0.7, offsets),
+            effect("drift_loading", by_factor, 0.3, drift and tied, unit="change a year"),
+            spread("drift_sd", "spread a year", 0.7, drift),
+            Parameter(
+                "rate", (), tfd.LogNormal(np.log(_RATE), 1.0), unit="per year", label="slope"
+            ),
             Parameter(
                 "rate_ratio",
                 MARKER,
                 tfd.LogNormal(0.0, 0.3),
                 free=tied,
-                unit="per year",
                 label="rate",
-                shown=lambda p, zero: self.typical(p)[1],
+                **self.shown("rate"),
             ),
-            hidden("rate_effect", COVARIATE, 0.07),
-            hidden("rate_entry", (), 0.15, entry),
-            Parameter("rate_sd", (), tfd.LogNormal(np.log(0.4), 0.7), start=0.3, unit=None),
+            effect("rate_effect", COVARIATE, 0.07, role="pace"),
+            effect("rate_entry", (), 0.15, entry, unit="per year"),
+            Parameter("rate_sd", (), tfd.LogNormal(np.log(0.4), 0.7), start=0.3),
         ]
 
     def project(self, p: Values, x: Predictors) -> list[Projection]:
@@ -117,14 +137,15 @@ class CorrelatedTraits(Population):
             z.append(value)
         return [*z, tf.math.log(slope)[..., None]]
 
-    def traits(self, p: Values, z: Sequence[tf.Tensor]) -> Traits:
+    def traits(self, p: Values, x: Predictors, z: Sequence[tf.Tensor]) -> Traits:
         """Return the traits. A marker's rate is the subject's slope times a ratio of its own."""
         onset, offset, drift, log_slope = z
         return Traits(onset, tf.exp(log_slope) * p.rate_ratio[..., None], offset, drift)
 
-    def typical(self, p: Values) -> tuple[Array, Array]:
+    def typical(self, p: Values, x: Array) -> tuple[Array, Array]:
         """Return each marker's onset and median rate."""
-        return p.onset, p.rate[:, None] * p.rate_ratio
+        onset = p.onset + (p.common_effect[:, None] + p.onset_effect) @ x
+        return onset, (p.rate * np.exp(p.rate_effect @ x))[:, None] * p.rate_ratio
 
     def sizes(self, n_markers: int) -> Sizes:
         """Return three shared latents, and three for each marker."""

@@ -37,6 +37,7 @@ class Factors(Population):
         names: Each factor's name.
         anchors: The markers that fix the rotation of the shared factors, if they are chosen.
             One that is −1 is left to be chosen.
+        paced: Whether covariates multiply all of a subject's rates, which the paper's do not.
     """
 
     n_shared: int
@@ -44,10 +45,12 @@ class Factors(Population):
     n_covariates: int
     names: tuple[str, ...] = field(compare=False)
     anchors: tuple[int, ...] = field(default=(), compare=False)
+    paced: bool = False
 
-    def axes(self) -> Mapping[str, Sequence[int]]:
+    def axes(self) -> Mapping[str, Sequence[str]]:
         """Return a marker's slots for loadings: the shared factors, then its modality's own."""
-        return {"slot": range(self.n_shared + max(map(len, self.specific)))}
+        own = range(max(map(len, self.specific)))
+        return {"slot": [*self.names[: self.n_shared], *(f"own_{index + 1}" for index in own)]}
 
     def parameters(self) -> list[Parameter]:
         """Return μ, θ, the rate −b and Λ."""
@@ -62,12 +65,11 @@ class Factors(Population):
                 tfd.StudentT(3.0, 0.0, 0.7),
                 start=lambda data: data.onset(_RATE),
                 product=Product("rate"),
-                unit="age",
-                shown=lambda p, zero: p.onset + theta(p, zero) @ zero.covariates,
+                **self.shown("onset"),
             ),
             # θ is an effect common to all markers, plus each one's departure from it. The prior
             # holds most departures near zero, so together they weigh as one product.
-            effect("common_effect", COVARIATE, 1.0, redundant=True, unit=None),
+            effect("common_effect", COVARIATE, 1.0, redundant=True, unit=None, role="onset"),
             Parameter(
                 "onset_effect",
                 MARKER + COVARIATE,
@@ -75,8 +77,10 @@ class Factors(Population):
                 product=Product("rate", weight=1 / max(self.n_covariates, 1)),
                 unit="years",
                 shown=theta,
+                role="onset",
             ),
-            Parameter("rate", MARKER, tfd.LogNormal(0.0, 1.0), start=_RATE, unit="per year"),
+            Parameter("rate", MARKER, tfd.LogNormal(0.0, 1.0), start=_RATE, **self.shown("rate")),
+            *([effect("rate_effect", COVARIATE, 0.3, role="pace")] if self.paced else []),
             Parameter(
                 "loading",
                 ("marker", "slot"),
@@ -84,7 +88,7 @@ class Factors(Population):
                 start=lambda data: self._principal_components(data) / _RATE,
                 where=self._placement.any(axis=2).T,
                 product=Product("rate", sd=4.0),  # stops a sigmoid from becoming a step
-                unit=None,
+                unit="years",
             ),
         ]
 
@@ -107,13 +111,15 @@ class Factors(Population):
         factors = yield Variable("factors", ("factor",), "number", tfd.Normal(zeros, 1.0))
         return [onset.mean + tf.linalg.matvec(onset.shared, factors)]
 
-    def traits(self, p: Values, z: Sequence[tf.Tensor]) -> Traits:
-        """Return the onset, and the marker's rate, which is the same for everyone."""
-        return Traits(onset=z[0], rate=p.rate[..., None])
+    def traits(self, p: Values, x: Predictors, z: Sequence[tf.Tensor]) -> Traits:
+        """Return the onset, and the marker's rate, which no latent moves."""
+        pace = tf.exp(x.times(p.rate_effect))[:, None] if self.paced else 1.0
+        return Traits(onset=z[0], rate=(pace * p.rate)[..., None])
 
-    def typical(self, p: Values) -> tuple[Array, Array]:
+    def typical(self, p: Values, x: Array) -> tuple[Array, Array]:
         """Return each marker's onset and rate."""
-        return p.onset, p.rate
+        pace = np.exp(p.rate_effect @ x)[:, None] if self.paced else 1.0
+        return p.onset + (p.common_effect[:, None] + p.onset_effect) @ x, pace * p.rate
 
     def sizes(self, n_markers: int) -> Sizes:
         """Return the factors, which all count as shared latents."""
@@ -122,6 +128,12 @@ class Factors(Population):
     def published_blocks(self, n_latents: int) -> Array:
         """Return the authors' mean field."""
         return np.arange(n_latents)
+
+    def together(self, p: Values) -> dict[str, Array]:
+        """Return loadings on which the first shared factor moves all onsets alike."""
+        loading = p.loading / 4
+        loading[:, : min(self.n_shared, 1)] = np.sqrt(np.mean(p.loading[:, 0] ** 2)) / 2
+        return {"loading": np.where(p.loading == 0, 0, loading)}
 
     def canonical(self, p: Values) -> dict[str, Array]:
         """Return the loadings with each set of factors rotated and signed by its anchors."""

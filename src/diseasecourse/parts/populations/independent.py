@@ -28,18 +28,25 @@ class IndependentOnsets(Population):
                 MARKER,
                 tfd.Normal(0.0, 3.0),
                 start=lambda data: data.onset(_RATE),
-                unit="age",
-                shown=lambda p, zero: p.onset + (p.onset_effect @ zero.covariates)[:, None],
+                **self.shown("onset"),
             ),
-            effect("onset_effect", COVARIATE, 1.0, unit="years"),
+            effect("onset_effect", COVARIATE, 1.0, unit="years", role="onset"),
             Parameter("onset_sd", (), tfd.LogNormal(0.0, 1.5), unit="years"),
-            Parameter("rate", (), tfd.LogNormal(np.log(_RATE), 1.5), unit="per year"),
+            Parameter(
+                "rate",
+                (),
+                tfd.LogNormal(np.log(_RATE), 1.5),
+                unit="per year",
+                shown=lambda p, origin: self.typical(p, origin.covariates)[1][:, 0],
+                reference="means",
+            ),
             effect(
                 "rate_effect",
                 COVARIATE,
                 0.5,
                 unit="per year",
                 shown=lambda p, zero: p.rate[:, None] * p.rate_effect,
+                role="pace",
             ),
             Parameter(
                 "rate_cv",
@@ -72,13 +79,13 @@ class IndependentOnsets(Population):
             Projection(slope.loc[:, None], shared=slope.scale[:, None, None]),
         ]
 
-    def traits(self, p: Values, z: Sequence[tf.Tensor]) -> Traits:
+    def traits(self, p: Values, x: Predictors, z: Sequence[tf.Tensor]) -> Traits:
         """Return the projections as they are."""
         return Traits(onset=z[0], rate=z[1])
 
-    def typical(self, p: Values) -> tuple[Array, Array]:
+    def typical(self, p: Values, x: Array) -> tuple[Array, Array]:
         """Return each marker's onset, and the mean slope that they share."""
-        return p.onset, p.rate[:, None]
+        return p.onset + (p.onset_effect @ x)[:, None], (p.rate * (1 + p.rate_effect @ x))[:, None]
 
     def sizes(self, n_markers: int) -> Sizes:
         """Return one shared latent, and one for each marker."""

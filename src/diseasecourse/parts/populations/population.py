@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -70,16 +70,28 @@ class Population(Part, ABC):
         """Return the same law as projections."""
 
     @abstractmethod
-    def traits(self, p: Values, z: Sequence[tf.Tensor]) -> Traits:
+    def traits(self, p: Values, x: Predictors, z: Sequence[tf.Tensor]) -> Traits:
         """Return the traits at these values of the projections."""
 
     @abstractmethod
-    def typical(self, p: Values) -> tuple[Array, Array]:
-        """Return ``[draw, marker]`` onsets and rates at mean covariates, with latents at zero."""
+    def typical(self, p: Values, x: Array) -> tuple[Array, Array]:
+        """Return ``[draw, marker]`` onsets and rates at the covariates x, with latents at zero."""
+
+    def shown(self, which: Literal["onset", "rate"]) -> dict[str, Any]:
+        """Return the arguments that show a parameter as the typical onset or rate."""
+        return {
+            "shown": lambda p, origin: self.typical(p, origin.covariates)[which == "rate"],
+            "reference": "means",
+            "unit": "age" if which == "onset" else "per year",
+        }
 
     def published_blocks(self, n_latents: int) -> Array:
         """Return a label for each latent. The published surrogate is independent between labels."""
         return np.zeros(n_latents, int)
+
+    def together(self, p: Values) -> dict[str, Array]:
+        """Return new starts at which subjects differ in timing, and leave the order to subtypes."""
+        return {}
 
     def canonical(self, p: Values) -> dict[str, Array]:
         """Return new values for some parameters: the agreed ones among equally likely values."""
