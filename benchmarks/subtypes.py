@@ -2,7 +2,7 @@
 
 The peers need an environment of their own, whose Python this script takes from PEER_PYTHON:
 
-    python -m venv peer-env && peer-env/bin/pip install "leaspy==2.1.*" bebms
+    python -m venv peer-env && peer-env/bin/pip install "leaspy==2.1.*" bebms tqdm
     PEER_PYTHON=peer-env/bin/python python benchmarks/subtypes.py
 
 In the comparison, every method is told that there are two subtypes, and is timed in a fresh
@@ -17,12 +17,14 @@ import json
 import os
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 from harness import in_fresh_process, records, timed, write
 
 import diseasecourse as dc
+from diseasecourse.evaluation import benchmark_cohort
 from diseasecourse.evaluation.course_designs import SPREADS, course_design, ideal_subtypes
 
 SUBJECTS = 300
@@ -33,10 +35,10 @@ MODELS = {
 }
 #: Model, process, and the numbers of cohorts with two subtypes and with none.
 PLAN = [
-    *(("Sigmoid", process, 3, 10) for process in SPREADS),
-    ("MEFF", "meff", 2, 2),
-    ("MEFF", "extended", 2, 2),
-    ("Extended", "extended", 2, 2),
+    *(("Sigmoid", process, 2, 7) for process in SPREADS),
+    ("MEFF", "meff", 1, 2),
+    ("MEFF", "extended", 1, 2),
+    ("Extended", "extended", 1, 2),
 ]
 
 
@@ -56,6 +58,13 @@ def choice(model, process, subtypes, seed):
         row["accuracy"] = accuracy(fits[2].subtypes(cohort).idxmax(axis=1), truth)
         row["ideal"] = accuracy(ideal_subtypes(cohort, process), truth)
     return row
+
+
+def pbc(model):
+    """Return a model's choice on three liver tests, with the clock that its own fits favour."""
+    cohort = benchmark_cohort("pbc")
+    table, _ = dc.choose_n_subtypes(cohort, [1, 2], replace(MODELS[model], clock="entry"))
+    return records(table)
 
 
 def ours(cohort):
@@ -84,7 +93,7 @@ def contest(process, seed):
 
 
 if __name__ == "__main__":
-    peers = [row for process in SPREADS for row in contest(process, 1000)]
+    peers = [row for process in ("sigmoid", "extended") for row in contest(process, 1000)]
     rows = [
         choice(model, process, subtypes, 1000 * (1 + k) + seed)
         for k, (model, process, *counts) in enumerate(PLAN)
@@ -93,4 +102,12 @@ if __name__ == "__main__":
     ]
     groups = pd.DataFrame(rows).groupby(["model", "process", "truth"], sort=False)
     table = groups.mean().assign(cohorts=groups.size()).reset_index()
-    write("subtypes", {"subjects": SUBJECTS, "settings": records(table), "peers": peers})
+    write(
+        "subtypes",
+        {
+            "subjects": SUBJECTS,
+            "settings": records(table),
+            "peers": peers,
+            "pbc": {"Sigmoid": pbc("Sigmoid")},
+        },
+    )

@@ -26,7 +26,8 @@ def leaspy():
         "mixture", n_clusters=2, source_dimension=2, obs_models="gaussian-diagonal", dimension=4
     )
     model.fit(data, "mcmc_saem", n_iter=2000, **quiet)
-    people = model.personalize(data, "mean_posterior", **quiet).to_dataframe()
+    result["fit_seconds"] = round(time.perf_counter() - began, 1)
+    people = model.personalize(data, "scipy_minimize", **quiet).to_dataframe()
     return model.get_individual_probabilities(people)["cluster_label"]
 
 
@@ -34,8 +35,8 @@ def bebms():
     return run_bebms(str(folder / "middle.csv"), 2, output_dir=str(folder))[-1]
 
 
-began = time.perf_counter()
+began, result = time.perf_counter(), {}
 labels = {"Leaspy": leaspy, "bebms": bebms}[peer]()
-result = {"labels": list(map(int, labels)), "seconds": round(time.perf_counter() - began, 1)}
+result |= {"labels": list(map(int, labels)), "seconds": round(time.perf_counter() - began, 1)}
 result["version"] = version(peer.lower())
 (folder / "result.json").write_text(json.dumps(result), encoding="utf-8")

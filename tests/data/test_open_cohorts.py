@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pooch
 import pytest
 
-from diseasecourse.data.open_cohorts import DataUnavailable, fetch
+from diseasecourse import datasets
+from diseasecourse.data.open_cohorts import DataUnavailable, cirrhosis, fetch
 
 CONTENT = b"a small cohort"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -90,3 +91,20 @@ def test_a_bad_download_is_not_kept(server, tmp_path, status, message):
 def test_a_damaged_cache_is_replaced(server):
     fetch("cohort.rda", server.url, SHA256).write_bytes(b"cut sh")
     assert fetch("cohort.rda", server.url, SHA256).read_bytes() == CONTENT
+
+
+def test_the_trials_and_diagnoses_come_on_request(paquid):
+    trial = datasets.pbc(causes=True, treatment=True)
+    assert trial.follow_up["cause"].value_counts().to_dict() == {"death": 140, "transplant": 29}
+    assert trial.first_visits(1).treatment.sum() == 158
+    followed = datasets.paquid(dementia=True)
+    assert followed.follow_up["event"].sum() == 128 and followed.n_visits == paquid.n_visits
+
+
+def test_the_cirrhosis_trial_has_251_on_prednisone():
+    try:
+        cohort = cirrhosis()
+    except DataUnavailable:
+        pytest.skip("prothro.rda is neither in DISEASECOURSE_DATA nor in the cache")
+    assert (cohort.n_subjects, cohort.n_visits, cohort.has_ages) == (488, 2968, False)
+    assert cohort.first_visits(1).treatment.sum() == 251

@@ -56,7 +56,7 @@ def test_with_no_history_a_subject_gets_the_prior(fit, cohort):
     nobody = cohort.first_visits(0)
     assert_sensible(fit.forecast(nobody, AT))
     assert_allclose(fit.log_likelihood(nobody), 0, atol=1e-3)
-    summary = fit.summary().set_index("parameter")
+    summary = fit.summary(covariates={"x": "f"}).set_index("parameter")
     male = nobody.covariate_values[["x"]].to_numpy() == "m"
     expected = summary["estimate"]["onset"].to_numpy() + summary["estimate"]["onset_effect"] * male
     assert summary["covariate"]["onset_effect"] == "x=m"

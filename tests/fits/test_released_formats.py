@@ -16,6 +16,14 @@ HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format_*/*.npz"))
 
 
+def as_released(fit, folder):
+    """Formats 1 and 2 gave onsets with covariates at zero."""
+    now = fit.summary()
+    if str(folder).startswith(("format_1", "format_2")):
+        now = now.mask(now["parameter"] == "onset", fit.summary(covariates="zero"), axis=0)
+    return now
+
+
 def test_there_is_a_file_in_every_format():
     assert {path.parent.name for path in FILES} == {f"format_{n + 1}" for n in range(FORMAT)}
 
@@ -27,7 +35,10 @@ def test_a_released_fit_keeps_its_meaning(path):
     assert type(fit.model).__name__ == path.stem
     assert [marker.name for marker in fit.markers] == ["log_bili", "albumin", "edema"]
     key = ["parameter", "marker", "covariate"]
-    then, now = (table.fillna("").set_index(key)["estimate"] for table in (saved, fit.summary()))
+    then, now = (
+        table.fillna("").set_index(key)["estimate"]
+        for table in (saved, as_released(fit, path.parent.name))
+    )
     assert now[then.index].tolist() == pytest.approx(then.tolist())
 
 
@@ -36,13 +47,13 @@ def test_a_trained_extended_fit_keeps_its_intervals_and_forecasts(folder, tmp_pa
     """Beside each fit are the summary and the forecasts that its own release gave."""
     dc.load(HERE / folder / "fit.npz").save(tmp_path / "again.npz")
     fit = dc.load(tmp_path / "again.npz")
-    then, now = pd.read_csv(HERE / folder / "summary.csv"), fit.summary()
+    then, now = pd.read_csv(HERE / folder / "summary.csv"), as_released(fit, folder)
     now = now[now["parameter"].isin(then["parameter"])]
     for column in ("estimate", "lower", "upper"):
         assert now[column].tolist() == pytest.approx(then[column].tolist(), rel=1e-4, abs=1e-6)
 
     then = pd.read_csv(HERE / folder / "forecast.csv")
-    history = dc.datasets.pbc().select(then["subject"].unique()).first_visits(2)
+    history = dc.datasets.pbc(treatment=True).select(then["subject"].unique()).first_visits(2)
     now = fit.forecast(history, then[["subject", "age"]].drop_duplicates())
     for column in ("median", "lower", "upper"):  # to within the error of importance sampling
         assert ((now[column] - then[column]).abs() < 0.2 * then["sd"]).all()

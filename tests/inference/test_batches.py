@@ -10,7 +10,7 @@ from diseasecourse.parts.subjects import Subjects
 def ragged(counts):
     """Three markers, of which the middle one has a family of its own."""
     rng, n = np.random.default_rng(0), sum(counts)
-    subjects = Subjects(np.zeros((len(counts), 0)), *np.zeros((4, len(counts))))
+    subjects = Subjects.entering(np.zeros((len(counts), 0)), np.zeros(len(counts)))
     cells = np.repeat(range(len(counts)), counts), rng.integers(0, 3, n), *rng.random((2, n))
     return Panel(subjects, *cells, np.array([0, 1, 0]))
 

@@ -76,7 +76,7 @@ class PriorDraws:
     def until(self, age):
         """Return each draw's log hazard at an age, and its log chance of lasting from entry."""
         ages = np.linspace(self.subjects.entry[0], age, 41, dtype=np.float32)
-        log = self.likelihood.log_hazard(self.z, tf.constant(ages[None, :, None]))
+        log = self.likelihood.log_hazard(self.z, tf.constant(ages[None, :, None]))[:, :, 0]
         return log[0, -1].numpy(), -integrate.simpson(np.exp(log[0]), x=ages, axis=0)
 
 
@@ -98,7 +98,7 @@ def test_the_likelihood_is_that_of_the_books_equations(fit, held_out):
     scores = held_out.to_frame().groupby("subject")["score"]
     cohort = held_out.select([scores.agg(lambda s: (s == 30).sum() * (s < 30).sum()).idxmax()])
     panel = fit.encoding.panel(cohort)
-    x, entry, _, end, _ = (part[0] for part in panel.subjects)
+    x, entry, _, end, *_ = (part[0] for part in panel.subjects)
     latents = rng.standard_normal(9)
     shared, own, late = latents[:3], latents[3:].reshape(3, 2), entry - p["mean_entry"]
 
@@ -119,7 +119,13 @@ def test_the_likelihood_is_that_of_the_books_equations(fit, held_out):
 
     def hazard(age):
         base = p["hazard"] + p["hazard_effect"] @ x + p["hazard_age"] * age
-        return np.exp(base + p["hazard_level"] @ course(age)[0])
+        time, bend = (
+            np.pi * min((age - entry) / p["hazard_span"], 1) ** 0.5,
+            np.pi * np.tanh(age / 2),
+        )
+        base += p["hazard_time"] @ np.cos(time * np.arange(1, 4))
+        base += p["hazard_bend"] @ [np.cos(bend), np.sin(bend)]
+        return np.exp(base + course(age)[0] @ p["hazard_level"]).item()
 
     def cdf(value, age):
         level, clock = course(age)

@@ -50,6 +50,10 @@ ORDER = pd.DataFrame(
     {"marker": NAMES, "onset": [80, 70], "rate": 0.1, "extrapolated": [True, False]}
 )
 EVENTS = pd.DataFrame({"time": [1, 2, 3, 4], "event": [1, 0, 1, 0], "group": AWKWARD})
+ARMS = pd.DataFrame({"years": [0, 1], "marker": AWKWARD, "untreated": [0, 2], "treated": [0, 1]})
+ARMS = ARMS.assign(lower=[0, 0.5], upper=[0, 1.5])
+RISKS = EVENTS.assign(method="m", history=1, years=2, cause=AWKWARD, risk=[0.8, 0.1, 0.6, 0.3])
+RISKS = RISKS.assign(outcome=[AWKWARD, None] * 2)
 FIGURES = {
     "trajectories": lambda c, _: plots.trajectories(c, groups=pd.Series(AWKWARD, c.subject_ids)),
     "forecasts": lambda c, f: plots.forecast_panels(
@@ -70,6 +74,15 @@ FIGURES = {
     "correlations": lambda *_: plots.correlation_heatmap(SQUARE, markers=MARKERS, synthetic=True),
     "loadings": lambda *_: plots.loadings_heatmap(SQUARE, markers=MARKERS, synthetic=True),
     "survival": lambda *_: plots.kaplan_meier(EVENTS, synthetic=True),
+    "timeline": lambda c, _: plots.timeline(
+        c.to_long().eval("time = age - 66").eval("typical = time"), c
+    ),
+    "subtypes": lambda *_: plots.ordering(ORDER.assign(subtype=[1, 2]), synthetic=True),
+    "arms": lambda *_: plots.arm_curves(ARMS, markers=MARKERS, synthetic=True),
+    "residuals": lambda c, _: plots.residuals(
+        c.to_long().eval("score = value").assign(progress=np.nan), synthetic=True
+    ),
+    "risks": lambda *_: plots.risk_calibration(ev.risk_calibration(RISKS, 2), synthetic=True),
 }
 
 

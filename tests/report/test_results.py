@@ -9,7 +9,6 @@ from diseasecourse.report import findings
 from diseasecourse.report.analysis import scorable_folds
 from diseasecourse.report.results import compare_spread, head_to_head
 from diseasecourse.report.safe_csv import csv_text
-from diseasecourse.report.subgroups import find_subgroups
 
 
 def test_the_winner_of_each_marker_is_said_plainly():
@@ -46,12 +45,15 @@ def test_simulations_that_move_too_much_and_failed_fits_are_doubted():
     assert third == "MEFF: Wild."
 
 
-def test_subgroups_are_distinct_only_if_the_cloud_has_parts():
-    cloud = pd.DataFrame(np.random.default_rng(1).normal(size=(90, 2)))
-    assert not find_subgroups(cloud, 0).distinct
-    cloud[0] += np.repeat([20, 0, 10], 30)
-    found = find_subgroups(cloud, 0)
-    assert found.distinct and found.labels.tolist() == np.repeat([3, 1, 2], 30).tolist()
+@pytest.mark.parametrize(
+    ("lower", "upper", "verdict"),
+    [(0.1, 0.5, "slows"), (-0.1, 0.5, "does not clearly slow"), (-0.5, -0.1, "hastens")],
+)
+def test_a_slowing_is_reported_with_its_direction(lower, upper, verdict):
+    row = {"model": "MEFF", "parameter": "slowing", "estimate": (lower + upper) / 2}
+    tables = {"parameters": pd.DataFrame([row | {"lower": lower, "upper": upper}])}
+    (sentence,) = findings.conclusions(tables)
+    assert f"treatment {verdict} the disease" in sentence and "at random" in sentence
 
 
 def test_a_category_of_one_subject_is_trained_on_but_never_tested(visits):

@@ -188,7 +188,7 @@ class Cohort:
         seen, entered, follow_up = seen.reindex(subjects), None, None
         if entry is not None:
             entered = outcomes.entry(rows[entry], ids, seen["min"])
-            if entry not in trusted:
+            if entry not in trusted and entered.count():
                 strays.refuse_impossible_ages(entered, entered, subjects.to_series())
         if outcome:
             ended, cause = coding.events(rows[event], ids, causes)

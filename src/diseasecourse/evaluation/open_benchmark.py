@@ -9,6 +9,7 @@ from diseasecourse.cohort import Cohort
 from diseasecourse.data import open_cohorts
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.evaluation.cross_validation import cross_validate
+from diseasecourse.evaluation.folds import make_folds
 
 BENCHMARK_MARKERS = {
     "pbc": ("log_bili", "albumin", "log_protime"),
@@ -24,11 +25,13 @@ def benchmark_cohort(name: str) -> Cohort:
     return cohort.with_markers(BENCHMARK_MARKERS[name])
 
 
-def benchmark(models: Mapping[str, Any], name: str, **options: Any) -> pd.DataFrame:
+def benchmark(models: Mapping[str, Any], name: str, n_folds: int = 5, **options: Any) -> pd.DataFrame:
     """Return the benchmark's held-out forecasts on ``"pbc"`` or ``"paquid"``, for :func:`score`.
 
     A subject's fold is the rank of their identifier modulo five. Methods train on every visit of
     four folds. In the fifth they see each subject's first two visits, and forecast the rest.
-    Further arguments go to :func:`cross_validate`.
+    A smaller ``n_folds`` tests only the first of them. Further arguments go to
+    :func:`cross_validate`.
     """
-    return cross_validate(models, benchmark_cohort(name), folds=5, history=2, **options)
+    cohort = benchmark_cohort(name)
+    return cross_validate(models, cohort, folds=make_folds(cohort)[:n_folds], history=2, **options)

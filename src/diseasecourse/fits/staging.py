@@ -24,6 +24,8 @@ class Staging(Curves):
         markers were on average halfway through their change. It is negative before then. Years on
         treatment count for less, by the slowing. ``pace`` is how fast their markers change, as a
         multiple of the typical subject's rate. In MEFF only a subtype or a covariate can change it.
+        The sigmoid model lets a pace be negative, for someone who improves. Their curve runs
+        backwards, so their stage is counted backwards too, and still says how ill they are.
 
         Both are posterior means, with intervals from ``lower`` to ``upper`` and from ``pace_lower``
         to ``pace_upper``. The timeline is this fit's own: where the data cannot place an onset,
@@ -36,7 +38,7 @@ class Staging(Curves):
             onset, pace, _ = self._drawn(panel)
             now = self._times(panel, np.arange(panel.n_subjects), panel.subjects.end)
             now[np.bincount(panel.subject, minlength=len(now)) == 0] = np.nan
-            both = self.encoding.age_scale * (now[:, None] - onset), pace
+            both = self.encoding.age_scale * np.sign(pace) * (now[:, None] - onset), pace
             return np.column_stack([c for d in both for c in (d.mean(1), *np.quantile(d, ends, 1))])
 
         columns = ["stage", "lower", "upper", "pace", "pace_lower", "pace_upper"]
@@ -66,11 +68,11 @@ class Staging(Curves):
         value of that curve is ``typical``. With subtypes, it is the likeliest ``subtype``'s curve.
         """
         model, scorer, encoding = self.composition, self._scorer, self.encoding
-        onset, pace, subtype = scorer.by_subject(cohort, self._placed, (3,)).T
+        lag, pace, subtype = scorer.by_subject(cohort, self._placed, (3,)).T
         panel, cells = scorer.panel(cohort), scorer.cells(cohort)
         who, subtype = panel.subject, subtype.astype(int)[panel.subject]
         mean_onsets, paces = self._typical()
-        time = (self._times(panel, who, panel.age) - onset[who]) * pace[who] / paces[subtype]
+        time = (pace[who] * self._times(panel, who, panel.age) - lag[who]) / paces[subtype]
         ages = encoding.years(time + mean_onsets[subtype])
         cells = cells.assign(time=encoding.age_scale * time, typical=np.nan, subtype=subtype + 1)
         if len(cells):
@@ -85,9 +87,11 @@ class Staging(Curves):
         return cells if model.subtypes else cells.drop(columns="subtype")
 
     def _placed(self, panel: Panel) -> Array:
-        """Return each subject's mean onset, pace and likeliest subtype, as columns."""
+        """Return each subject's mean of pace times onset, mean pace, and likeliest subtype."""
         onset, pace, chances = self._drawn(panel)
-        return np.column_stack([onset.mean(axis=1), pace.mean(axis=1), chances.argmax(axis=1)])
+        return np.column_stack(
+            [(pace * onset).mean(axis=1), pace.mean(axis=1), chances.argmax(axis=1)]
+        )
 
     def _drawn(self, panel: Panel) -> tuple[Array, Array, Array]:
         """Return ``[subject, draw]`` mean onsets and paces, and ``[subject, subtype]`` chances."""

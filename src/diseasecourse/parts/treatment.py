@@ -26,7 +26,7 @@ class Treatment(Part):
     def slowed(self, p: Values, x: Predictors, at: Occasions) -> Occasions:
         """Return the occasions at the ages when an untreated subject would have got as far."""
         start, stop = _spells(at)
-        exposure = tf.reduce_sum(tf.clip_by_value(at.age[..., None], start, stop) - start, axis=-1)
+        exposure = tf.reduce_sum(tf.maximum(tf.minimum(at.age[..., None], stop) - start, 0), -1)
         speed, since = at.take(tf.exp(p.speed_entry * x.entry)), at.since_entry
         return replace(at, age=at.age - since + speed * (since - at.take(p.slowing) * exposure))
 

@@ -76,7 +76,7 @@ def analyse(plan: Plan, folds: int, seed: int) -> Analysis:
             name: replicate(fit, tested, seed) for name, fit in result.fits.items()
         }
         if result.fits:
-            _find_subtypes(result, cohort, seed)
+            find_subtypes(result, cohort, seed)
             _cross_validate(result, tested, folds, seed)
     return result
 
@@ -106,7 +106,7 @@ def _fit(key: str, cohort: Cohort, seed: int) -> "Fit":
     return fit
 
 
-def _find_subtypes(result: Analysis, cohort: Cohort, seed: int) -> None:
+def find_subtypes(result: Analysis, cohort: Cohort, seed: int) -> None:
     """Try one more subtype at a time, in the simplest model, until one is not worth having."""
     from diseasecourse.models.selection import subtype_table  # loads TensorFlow
 
