@@ -67,6 +67,21 @@ def test_a_landmark_keeps_those_at_risk_and_hides_their_future(pbc):
     assert past.follow_up is None and past.n_visits == 3 * len(third)
 
 
+def test_a_cause_that_a_fold_never_saw_is_still_scored(pbc):
+    class Unaware:
+        def risk(self, history, years):
+            return pd.DataFrame(
+                {"subject": history.subject_ids, "years": 5.0, "cause": "death", "risk": 0.3}
+            )
+
+    cohort = dc.datasets.pbc(causes=True)
+    fits = [ev.FoldFit("unaware", fold, Unaware()) for fold in ev.make_folds(pbc, 2)]
+    row = (
+        ev.score_risks(ev.risk_folds(fits, cohort, history=1)).set_index("cause").loc["transplant"]
+    )
+    assert row["expected"] == 0 and row["events"] == 15
+
+
 def test_a_landmark_cox_model_is_calibrated_for_both_causes():
     cohort = course_design(500, 0, events=True).cohort
     fits = ev.fit_folds({"Cox": ev.LandmarkCox()}, cohort, folds=2)

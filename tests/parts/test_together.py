@@ -11,6 +11,9 @@ from scipy import integrate, special, stats
 import diseasecourse as dc
 from diseasecourse.evaluation.course_designs import course_design
 from diseasecourse.fits.training import Training
+from diseasecourse.inference.batches import as_tensors
+from diseasecourse.parts.subjects import Occasions
+from diseasecourse.parts.treatment import exposure
 
 MODELS = dc.SigmoidModel, dc.MEFF, dc.ExtendedSigmoidModel
 
@@ -46,8 +49,8 @@ def untrained(model, cohort):
 def test_the_likelihood_is_that_of_the_books_equations(frame):
     cohort = build(frame)
     fit = untrained(dc.SigmoidModel(n_subtypes=2, hazard=True), cohort)
-    layout = fit.composition.layout  # a direct effect would make the hazard jump
-    fit = replace(fit, theta=layout.changed(fit.theta, slowing=0.4, hazard_treatment=0))
+    layout = fit.composition.layout
+    fit = replace(fit, theta=layout.changed(fit.theta, slowing=0.4, hazard_treatment=[0.7, -0.5]))
     switches = frame.groupby("subject")["on"].agg(lambda on: on.diff().abs().sum())
     one = cohort.select([switches.idxmax()])
     p, panel, u = layout.values(fit.theta), fit.encoding.panel(one), np.array([0.3, -0.5, 0.8])
@@ -67,6 +70,7 @@ def test_the_likelihood_is_that_of_the_books_equations(frame):
         time, bend = np.pi * np.sqrt((age - entry) / p.hazard_span), np.pi * np.tanh(age / 2)
         base = p.hazard + p.hazard_age * age + p.hazard_time @ np.cos(time * np.arange(1, 4))
         base += p.hazard_bend @ [np.cos(bend), np.sin(bend)] + p.hazard_effect @ x
+        base += p.hazard_treatment * on[np.searchsorted(ages, age) - 1]
         return np.exp(base + level(age, kind) @ p.hazard_level).sum()
 
     terms = special.log_softmax(p.subtype_odds + p.subtype_effect @ x)
@@ -75,7 +79,7 @@ def test_the_likelihood_is_that_of_the_books_equations(frame):
         terms[kind] += stats.norm.logpdf(
             panel.value, means, np.hypot(p.noise, p.rounding)[panel.marker]
         ).sum()
-        terms[kind] -= integrate.quad(hazard, first, last, (kind,))[0]
+        terms[kind] -= integrate.quad(hazard, first, last, (kind,), points=ages)[0]
     found = fit.posterior(one).unnormalized_log_prob(latents=np.float32([u]))
     expected = special.logsumexp(terms) + stats.norm.logpdf(u).sum()
     assert switches.max() > 2 and float(found) == pytest.approx(expected, abs=0.005)
@@ -139,8 +143,8 @@ def test_the_joint_distribution_sums_to_the_likelihood_and_draws_each_cause(fram
         ]
         traits = likelihood.traits(z)
         onset, slope = (
-            fit.encoding.years(traits.onset[..., 0]),
-            np.float64(traits.rate[:, 0, 0]) / years,
+            fit.encoding.years(likelihood.onsets(z)[..., 0]),
+            np.float64(traits.rate[:, 0, 0] * likelihood.speed) / years,
         )
         parts = joint.log_prob_parts(
             subtype=np.array([kind + 1.0]), slope=slope, onset=onset, **seen
@@ -160,12 +164,38 @@ def test_time_before_the_first_measurement_counts_only_if_it_held_events(frame):
     model = dc.MEFF(hazard=True)
     early = pd.DataFrame({"subject": [98, 99], "entry": 70, "end": 70.2, "x": 0, "z": 0})
     kept = build(pd.concat([frame, early.assign(cause=["death", "transplant"])]))
-    without, within = untrained(model, build(frame)), untrained(model, kept)
+    without, within = untrained(model, kept), untrained(model, kept.with_treatment(None))
+    assert not untrained(model, build(frame, treatment=None)).composition.events.from_entry
     assert not without.composition.events.from_entry and within.composition.events.from_entry
     assert within.n_subjects == without.n_subjects + 2
     assert sum(within.encoding.outcome.counts) == sum(without.encoding.outcome.counts) + 2
     with pytest.raises(dc.DataError, match="entry too"):
         within.posterior(build(frame, entry=None))
+
+
+def test_a_drug_begun_on_the_day_of_a_diagnosis_did_not_cause_it(frame):
+    visit = frame.groupby("subject").cumcount()
+    end = frame["subject"].map(frame[visit == 2].set_index("subject")["age"])
+    rows = frame.assign(end=end, cause="transplant", on=1 * (visit >= 2)).dropna(subset="end")
+    fit = untrained(dc.MEFF(hazard=True), cohort := build(rows, terminal=False))
+    model, batch = fit.composition, fit.encoding.panel(cohort, follow_up=True).batch()
+    z = [np.zeros((cohort.n_subjects, 2, 1), "f")]
+    thetas = (model.layout.changed(fit.theta, hazard_treatment=effect) for effect in (0, 2))
+    assert_allclose(*(model.at(theta, batch).across_series(z) for theta in thetas), atol=1e-4)
+
+
+def test_an_arm_is_treated_from_entry_and_an_untreated_onset_is_halfway(frame):
+    cohort = build(frame.assign(on=frame["subject"] % 2))
+    fit = untrained(dc.SigmoidModel(), cohort)
+    model, panel = fit.composition, fit.encoding.panel(cohort)
+    at_first = exposure(as_tensors(panel.subjects), panel.subjects.first_visit[:, None, None])
+    assert_allclose(np.ravel(at_first) * fit.encoding.age_scale, np.arange(60) % 2 / 2, atol=1e-4)
+    likelihood = model.at(
+        model.layout.changed(fit.theta, slowing=0, speed_entry=0.3), panel.batch()
+    )
+    z = [np.full((60, 2, 1), 0.5, "f"), np.ones((60, 1, 1), "f")]
+    at = Occasions.of_ages(likelihood.subjects, likelihood.onsets(z)[:, :1], 2)
+    assert_allclose(likelihood.course(z, at).progress, 0.5, atol=1e-5)
 
 
 def test_a_visit_shows_that_a_subject_is_alive_but_not_that_they_are_undiagnosed(frame):

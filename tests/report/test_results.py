@@ -25,7 +25,7 @@ def test_the_winner_of_each_marker_is_said_plainly():
     ).assign(observed=0.0, lower=np.nan, upper=np.nan, crps=np.nan)
     table = head_to_head(cells.reset_index(drop=True))
     assert table["advantage"].tolist() == pytest.approx([1, -1, 0.01])
-    assert list(findings.conclusions({"comparison": table}, None)) == [
+    assert list(findings.conclusions({"comparison": table})) == [
         "A baseline wins on b (Mixed model): prefer it to the models for those forecasts.",
         "A model forecasts a (MEFF) better than every baseline.",
         "No model clearly beats the best baseline on c.",

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -487,10 +487,11 @@ def with_levels(cohort: Cohort) -> Cohort:
     return replace(cohort, markers=tuple(markers))
 
 
-def rebuilt(like: Cohort, frame: pd.DataFrame) -> Cohort:
+def rebuilt(like: Cohort, frame: pd.DataFrame, treated: Any = 0, entry: Any = np.nan) -> Cohort:
     """Return the cohort in rows shaped as ``like.to_frame()``. Categories such as "01" stay so.
 
-    Its subjects enter at their first measurement, and are not treated.
+    ``treated`` is by visit and ``entry`` by subject, in the new cohort's order. By default its
+    subjects are not treated, and enter at their first measurement.
     """
     labels = like.covariate_values.select_dtypes(exclude="number")
     cohort = Cohort.from_frame(
@@ -501,7 +502,7 @@ def rebuilt(like: Cohort, frame: pd.DataFrame) -> Cohort:
         covariates=like.covariates,
         trusted="age",
     )
-    cohort = cohort if like.treatment is None else cohort.with_treatment(0)
+    cohort = cohort if like.treatment is None else cohort.with_treatment(treated)
     if like.entry is not None:
-        cohort = replace(cohort, _entry=pd.Series(np.nan, cohort.subject_ids))
+        cohort = replace(cohort, _entry=pd.Series(entry, cohort.subject_ids))
     return replace(cohort, markers=like.markers, has_ages=like.has_ages, trusted=like.trusted)

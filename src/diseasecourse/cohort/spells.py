@@ -7,10 +7,11 @@ from diseasecourse.cohort.cohort import Cohort
 from diseasecourse.cohort.covariates import FEW
 
 
-def spells(cohort: Cohort) -> np.ndarray:
+def spells(cohort: Cohort, arms: bool = False) -> np.ndarray:
     """Return the ``[subject, spell, 2]`` ages at which treatment began and stopped.
 
-    A spell that has not stopped by the latest visit goes on for ever. Spare ones are NaN.
+    A spell that has not stopped by the latest visit goes on for ever. Spare ones are NaN. With
+    ``arms``, one that is under way at the first visit has been so since entry, and starts at −∞.
     """
     visits = cohort.visits[["subject", "age"]]
     treated = pd.Series(cohort.treatment, visits.index)
@@ -19,7 +20,16 @@ def spells(cohort: Cohort) -> np.ndarray:
     found = np.full((cohort.n_subjects, spell.max(initial=0) + 1, 2), np.nan)
     found[cohort.locate(changes["subject"]), spell, stops] = changes["age"]
     found[..., 1][np.isnan(found[..., 1]) & ~np.isnan(found[..., 0])] = np.inf
+    if arms:
+        first = visits["age"].groupby(visits["subject"]).min().reindex(cohort.subject_ids)
+        found[found[:, 0, 0] == first.to_numpy(), 0, 0] = -np.inf
     return found
+
+
+def in_arms(cohort: Cohort) -> bool:
+    """Return whether nobody's treatment ever changes, as if it were a trial's arm."""
+    visits = cohort.visits
+    return bool(pd.Series(cohort.treatment).groupby(visits["subject"]).nunique().max() <= 1)
 
 
 def treated_share(cohort: Cohort) -> pd.Series:

@@ -40,8 +40,8 @@ class LandmarkCoxFit:
     penalty: float
 
     def risk(self, history: Cohort, years: Sequence[float]) -> pd.DataFrame:
-        """Return subject, years, cause and risk, for the subjects who have a measurement."""
-        lengths = history.to_long().groupby("subject", sort=False)["age"].nunique()
+        """Return subject, years, cause and risk, for the subjects who have a visit."""
+        lengths = history.visits.groupby("subject", sort=False).size()
         tables = [
             self._after(int(n), history.select(subjects), np.asarray(years, float).ravel())
             for n, subjects in lengths.groupby(lengths).groups.items()

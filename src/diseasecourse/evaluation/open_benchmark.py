@@ -25,7 +25,9 @@ def benchmark_cohort(name: str) -> Cohort:
     return cohort.with_markers(BENCHMARK_MARKERS[name])
 
 
-def benchmark(models: Mapping[str, Any], name: str, n_folds: int = 5, **options: Any) -> pd.DataFrame:
+def benchmark(
+    models: Mapping[str, Any], name: str, n_folds: int = 5, **options: Any
+) -> pd.DataFrame:
     """Return the benchmark's held-out forecasts on ``"pbc"`` or ``"paquid"``, for :func:`score`.
 
     A subject's fold is the rank of their identifier modulo five. Methods train on every visit of

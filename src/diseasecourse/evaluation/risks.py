@@ -15,22 +15,24 @@ from diseasecourse.errors import DataError, check_count, suggest
 from diseasecourse.evaluation.cross_validation import FoldFit
 
 QUESTION = ["history", "years", "cause"]
+_RISK = ["subject", "years", "cause"]
 
 
 def landmark(cohort: Cohort, n_visits: int) -> tuple[Cohort, pd.DataFrame]:
     """Return the first visits of those who were still at risk after them, and what then happened.
 
-    The table has ``time``, the years from the last of those visits to the end of follow-up, and
-    ``outcome``, the cause that ended it or ``None``.
+    The table has ``time``, the years from the latest of those measurements to the end of follow-up,
+    and ``outcome``, the cause that ended it or ``None``.
     """
     check_count("history", n_visits, 1)
     if (table := cohort.follow_up) is None:
         raise DataError("Risks are checked against events, so give the cohort end and event.")
-    cohort = cohort.with_visits(cohort.to_frame()[cohort.marker_names].notna().any(axis=1))
-    ages = cohort.visits.groupby("subject").nth(n_visits - 1).set_index("subject")["age"]
+    past = cohort.first_visits(n_visits)
+    ages = past.to_long().groupby("subject")["age"].max()
+    ages = ages[past.visits["subject"].value_counts()[ages.index] == n_visits]
     after = pd.DataFrame({"time": table["end"] - ages, "outcome": causes_of(table)})
     after = after.reindex(cohort.subject_ids).query("time > 0")
-    return cohort.select(after.index).first_visits(n_visits), after
+    return past.select(after.index), after
 
 
 def risk_folds(
@@ -53,11 +55,21 @@ def risk_folds(
         follow-up ended) and ``outcome`` (the cause that ended it, if any).
     """
     tables, lengths = [], list(history) if isinstance(history, Iterable) else [history]
+    causes = sorted(landmark(cohort, 1)[1]["outcome"].dropna().unique())
     for one in fits:
         for n in lengths:
             past, after = landmark(cohort.select(one.fold.test).without_annotations().trusting(), n)
             if len(after):
-                risks = one.fit.risk(past, years).join(after, on="subject")
+                # A fit whose training subjects never had some cause gives it no chance.
+                asked = pd.MultiIndex.from_product(
+                    [after.index, np.unique(years) * 1.0, causes], names=_RISK
+                )
+                risks = (
+                    one.fit.risk(past, np.unique(years))
+                    .set_index(_RISK)
+                    .reindex(asked, fill_value=0)
+                )
+                risks = risks.reset_index().join(after, on="subject")
                 labels = {"method": one.method, "fold": one.fold.number, "history": n}
                 tables.append(pd.DataFrame({**labels, **risks}))
     if not tables:

@@ -11,7 +11,7 @@ from diseasecourse.cohort import Cohort, require_cohort
 from diseasecourse.cohort.covariates import CovariateEncoder, CovariateScale
 from diseasecourse.cohort.outcomes import GRACE
 from diseasecourse.cohort.scaling import standardisation, standardised
-from diseasecourse.cohort.spells import lacking_contrast, spells, treated_share
+from diseasecourse.cohort.spells import in_arms, lacking_contrast, spells, treated_share
 from diseasecourse.errors import DataError, suggest
 from diseasecourse.fits.marker_scale import MarkerScale
 from diseasecourse.fits.outcome import Outcome
@@ -50,6 +50,7 @@ class Encoding:
     outcome: Outcome = field(default_factory=Outcome)
     has_entry: bool = False  # whether the age at entry is given apart from the first measurement
     n_treated: int = 0  # subjects followed on treatment, if its effect is estimated
+    arms: bool = False  # whether treatment is an arm, which runs from entry
     untreatable: str = ""  # why it is not, for a cohort that records treatment
 
     @classmethod
@@ -102,6 +103,7 @@ class Encoding:
             outcome=outcome or Outcome(),
             has_entry=cohort.entry is not None,
             n_treated=0 if share is None else int((share > 0).sum()),
+            arms=share is not None and in_arms(cohort),
             untreatable=untreatable,
         )
 
@@ -227,8 +229,8 @@ class Encoding:
                 "The fit allows for treatment, which this cohort does not record. Give it a "
                 "treatment column, or if nobody is treated, use cohort.with_treatment(0)."
             )
-        treated = np.nan_to_num(self.ages(spells(cohort)), nan=NEVER, posinf=NEVER)
-        return found._replace(treated=np.maximum(treated, found.entry[:, None, None]))
+        treated = np.nan_to_num(self.ages(spells(cohort, self.arms)), nan=NEVER)
+        return found._replace(treated=treated.clip(-NEVER, NEVER))
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as JSON types."""

@@ -107,7 +107,7 @@ def _unit(parameter: Parameter, scale: MarkerScale | None, from_entry: bool) -> 
         **dict.fromkeys(["value", "change", "spread"], own),
         **dict.fromkeys(["change a year", "spread a year"], f"{own} a year"),
         "acceleration": f"{own} a year, for each year",
-        "per unit": "per whole change" if own == "logits" else f"per {own.removesuffix('s')}",
+        "per unit": "per " + {"logits": "whole change", "units": "unit"}.get(own, own),
     }
     return words.get(str(parameter.unit), str(parameter.unit))
 

@@ -35,8 +35,9 @@ class Joint:
         self._model, self._encoding = model, encoding
         self._panel = panel = encoding.panel(cohort, model.family, follow_up=True)
         self._likelihood = likelihood = model.at(theta, panel.batch())
-        zero = model.clock.age(likelihood.p, likelihood.x, tf.zeros([panel.n_subjects, 1, 1]))
+        zero = likelihood.age_at(tf.zeros([panel.n_subjects, 1, 1]))
         self._clock_zero = encoding.years(zero[..., 0])
+        self._speed = np.asarray(likelihood.speed, float)
         cells = cohort.to_long()
         cells = cells[cells["marker"].isin(encoding.names)]
         self._values = cells["value"].to_numpy()
@@ -118,9 +119,10 @@ class Joint:
             by_marker = one.axes == MARKER
             zero, step = conversion(self._encoding, one.unit)[:, slice(None) if by_marker else 0]
             if one.unit == "age":  # an onset is a time on the subject's clock, shown as an age
-                zero = self._clock_zero + delay * self._encoding.age_scale
+                step = step / self._speed[:, None]
+                zero = self._clock_zero + delay * step
             elif one.unit == "per year":
-                step = step * pace
+                step = step * pace * self._speed
             loc, scale = (tf.cast(part, tf.float64) for part in (one.law.loc, one.law.scale))
             if by_marker:  # a steady marker makes no use of it
                 scale = tf.where(self._model.worsening, scale, 1)

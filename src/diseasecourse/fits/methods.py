@@ -132,7 +132,8 @@ def _estimation(fit: Any) -> Iterator[str]:
     state = "converged" if fit.diagnostics.converged else "did not converge"
     yield f"We estimated {fit.n_parameters:,} parameters {how}{best}. The fit {state}."
     if fit.covariance is not None:
-        wider = "" if fit.encoding.plain else ", widened for the cohort's size and for known bias"
+        wider = "" if fit.encoding.plain else ", widened for the cohort's size"
+        wider += " and for known bias" * bool(wider and fit.composition.population.bias.of_effects)
         yield f"Intervals come from a sandwich estimate of the covariance{wider}."
     if fit.correction is not None and fit.correction.weights.any():
         yield "Forecasts were recalibrated on the training subjects' later visits."

@@ -24,7 +24,8 @@ class Outcome:
         flexible: Whether the baseline hazard may bend.
         from_entry: Whether subjects count as at risk between entry and their first measurement.
             That needs a cohort which kept those who had an event in that time. In one that did
-            not, everyone would seem immune until they were measured.
+            not, everyone would seem immune until they were measured. It also needs a cohort
+            with no treatment, which is known only for those who came to a visit.
     """
 
     causes: tuple[str, ...] = (UNNAMED,)
@@ -42,7 +43,8 @@ class Outcome:
         entry = pd.Series(cohort.entry if cohort.has_ages else 0.0, table.index, float)
         cause, late = causes_of(table), table["end"] >= first - GRACE
         early = ~late & (table["end"] >= entry)
-        from_entry = early.any() and set(cause[early].dropna()) >= set(cause[late].dropna())
+        from_entry = early.any() and cohort.treatment is None
+        from_entry &= set(cause[early].dropna()) >= set(cause[late].dropna())
         counts = cause[late | (early & from_entry)].value_counts().sort_index()
         terminal = tuple(name not in cohort.diagnoses for name in counts.index)
         found = cls(tuple(counts.index), terminal, tuple(counts), not plain, bool(from_entry))

@@ -23,7 +23,7 @@ class Staging(Curves):
         ``stage`` is the years since the mean of the subject's own onsets, which is when their
         markers were on average halfway through their change. It is negative before then. Years on
         treatment count for less, by the slowing. ``pace`` is how fast their markers change, as a
-        multiple of the typical subject's rate. In MEFF only a subtype or a covariate can change it.
+        multiple of the typical subject's rate. In MEFF no latent changes it.
         The sigmoid model lets a pace be negative, for someone who improves. Their curve runs
         backwards, so their stage is counted backwards too, and still says how ill they are.
 
@@ -38,7 +38,9 @@ class Staging(Curves):
             onset, pace, _ = self._drawn(panel)
             now = self._times(panel, np.arange(panel.n_subjects), panel.subjects.end)
             now[np.bincount(panel.subject, minlength=len(now)) == 0] = np.nan
-            both = self.encoding.age_scale * np.sign(pace) * (now[:, None] - onset), pace
+            speed = self.composition.at(self.theta, panel.batch()).speed.numpy()[:, None]
+            years = self.encoding.age_scale * (now[:, None] - onset) / speed
+            both = np.sign(pace) * years, pace * speed
             return np.column_stack([c for d in both for c in (d.mean(1), *np.quantile(d, ends, 1))])
 
         columns = ["stage", "lower", "upper", "pace", "pace_lower", "pace_upper"]

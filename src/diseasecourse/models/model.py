@@ -242,7 +242,7 @@ class Model(ABC, Generic[FitType]):
             None if all(worsens) else Steady(tuple(not one for one in worsens), n_latents),
             Mistakes() if any(scale.wild for scale in encoding.markers) else None,
             Subtypes(int(self.n_subtypes), population) if self.n_subtypes > 1 else None,
-            Treatment() if treated else None,
+            Treatment(encoding.has_ages) if treated else None,
             {role: np.isin(columns, names) for role, names in (self.effects or {}).items()},
         )
 

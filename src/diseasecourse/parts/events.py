@@ -7,16 +7,27 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_probability import distributions as tfd
 
-from diseasecourse.parts.part import COVARIATE, MARKER, Parameter, Part, Values, effect, intercept
+from diseasecourse.inference.panel import Array
+from diseasecourse.parts.part import (
+    COVARIATE,
+    MARKER,
+    Origin,
+    Parameter,
+    Part,
+    Values,
+    effect,
+    intercept,
+)
 from diseasecourse.parts.sketch import Sketch
 from diseasecourse.parts.subjects import Occasions, Predictors, Subjects
-from diseasecourse.parts.treatment import on_treatment
+from diseasecourse.parts.treatment import exposure, treated_until
 
 CAUSE = ("cause",)
 #: The parameters that are logs of hazard ratios.
 RATIOS = ("hazard_age", "hazard_effect", "hazard_level", "hazard_treatment")
 _MAX_LOG_HAZARD = 20.0  # far past certain death, and short of overflow
 _WAVES = np.arange(1, 4, dtype=np.float32)
+_SINE_SLOPE = 0.638  # the mean slope of the baseline's second bend, over standard-normal ages
 
 
 @dataclass(frozen=True)
@@ -46,18 +57,23 @@ class Hazard(Part):
         """Return the log hazard of the average subject, and the log hazard ratios."""
 
         def around_crude_rate(data: Sketch) -> tfd.Distribution:
-            exposure = float((data.subjects.end - self.start(data.subjects)).sum()) + 1e-3
+            at_risk = float((data.subjects.end - self.start(data.subjects)).sum()) + 1e-3
             counts = np.bincount(data.subjects.event.astype(int), minlength=len(self.causes) + 1)
-            return tfd.Normal(np.log((counts[1:] + 0.5) / exposure), 3.0)
+            return tfd.Normal(np.log((counts[1:] + 0.5) / at_risk), 3.0)
 
         def span(data: Sketch) -> float:
             return float(np.quantile(data.subjects.end - data.subjects.entry, 0.95).round(1)) + 0.1
 
+        def mean_slope(p: Values, origin: Origin) -> Array:
+            bend = _SINE_SLOPE * p.hazard_bend[..., 1] if self.flexible else 0
+            return np.asarray(p.hazard_age + bend)
+
+        label = None if self.has_ages else "hazard_trend"  # only one term of the baseline in time
         found = [
             Parameter(
                 "hazard", CAUSE, around_crude_rate, unit="log rate", **intercept("hazard", "means")
             ),
-            effect("hazard_age", CAUSE, 1.0, unit="per year"),
+            effect("hazard_age", CAUSE, 1.0, unit="per year", label=label, shown=mean_slope),
             effect("hazard_effect", CAUSE + COVARIATE, 0.5, role="hazard"),
             effect("hazard_level", MARKER + CAUSE, 1.0, unit="per unit"),
         ]
@@ -76,7 +92,7 @@ class Hazard(Part):
         return subjects.entry if self.from_entry else subjects.first_visit
 
     def log_hazard(self, p: Values, x: Predictors, at: Occasions, levels: tf.Tensor) -> tf.Tensor:
-        """Return it as ``[subject, age, cause, node]``, from levels with a marker axis there.
+        """Return it as ``[subject, age, cause, node]``, but for treatment's direct effect.
 
         A flexible baseline is a short cosine series in the root of the time since entry, which
         lets it turn quickly at first. It levels off where few subjects were still followed.
@@ -86,8 +102,6 @@ class Hazard(Part):
             return values[:, None, :, None]
 
         total = each(p.hazard + x.times(p.hazard_effect)) + each(p.hazard_age) * at.age
-        if self.treated:
-            total += each(p.hazard_treatment) * on_treatment(at)
         if self.flexible:
             time = np.pi * tf.sqrt(tf.minimum(at.since_entry / at.take(p.hazard_span), 1))
             age = np.pi * tf.tanh(at.age / 2)
@@ -100,16 +114,19 @@ class Hazard(Part):
 
     def over(
         self,
+        p: Values,
+        subjects: Subjects,
         log_hazard: Callable[[tf.Tensor], tf.Tensor],
-        entry: tf.Tensor,
         start: tf.Tensor,
         end: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Return the hazard's integral from ``start`` to ``end``, and its log at ``end``.
 
         Ages are ``[subject, 1 or node]``, and results ``[subject, cause, node]``. The rule is
-        Gauss–Legendre, in the root of the time since entry if the baseline is flexible.
+        Gauss–Legendre, in the root of the time since entry if the baseline is flexible. Treatment
+        makes the hazard jump, so each node is treated for its share of the time that it stands for.
         """
+        entry = subjects.entry[:, None]
         nodes, weights = np.polynomial.legendre.leggauss(5 if self.flexible else 4)
         fractions = np.append((nodes + 1) / 2, 1).astype(np.float32)[:, None]
         shares, end = (weights / 2).astype(np.float32)[:, None], tf.maximum(end, start)
@@ -121,4 +138,10 @@ class Hazard(Part):
             duration = (end - start)[:, None]
             ages, widths = start[:, None] + duration * fractions, duration * shares
         values = log_hazard(ages)
-        return tf.reduce_sum(widths[:, :, None] * tf.exp(values[:, :-1]), axis=1), values[:, -1]
+        times, at_end = widths[:, :, None], values[:, -1]
+        if self.treated:
+            stops = start[:, None] + tf.cumsum(widths, axis=1)
+            treated = exposure(subjects, stops) - exposure(subjects, stops - widths)
+            times += treated[:, :, None] * tf.math.expm1(p.hazard_treatment)[:, None, :, None]
+            at_end += p.hazard_treatment[..., None] * treated_until(subjects, end)[:, None]
+        return tf.reduce_sum(tf.maximum(times, 0) * tf.exp(values[:, :-1]), axis=1), at_end

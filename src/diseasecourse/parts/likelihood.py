@@ -104,7 +104,18 @@ class Likelihood:
 
     def onsets(self, z: Projected) -> tf.Tensor:
         """Return each series' onset as an age, if the subject were never treated."""
-        return self.model.clock.age(self.p, self.x, self.traits(z).onset)
+        return self.age_at(self.traits(z).onset)
+
+    @property
+    def speed(self) -> tf.Tensor:
+        """Each subject's years on the clock for a year without treatment."""
+        treatment = self.model.treatment
+        return treatment.speed(self.p, self.x) if treatment else tf.ones_like(self.x.entry)
+
+    def age_at(self, time: tf.Tensor) -> tf.Tensor:
+        """Return the ages when untreated clocks show ``[subject, marker, node]`` times."""
+        age, entry = self.model.clock.age(self.p, self.x, time), self.subjects.entry[:, None, None]
+        return age + (age - entry) * (1 / self.speed[:, None, None] - 1)
 
     # Measurements
 
@@ -188,8 +199,8 @@ class Likelihood:
     def hazards(self, z: Projected, start: tf.Tensor, end: tf.Tensor) -> tuple[Any, Any]:
         """Return each cause's cumulative hazard between two ages, and its log hazard at the end."""
         assert self.model.events is not None
-        entry = self.subjects.entry[:, None]
-        return self.model.events.over(partial(self.log_hazard, z), entry, start, end)
+        log_hazard = partial(self.log_hazard, z)
+        return self.model.events.over(self.p, self.subjects, log_hazard, start, end)
 
     def follow_up(
         self, z: Projected, end: tf.Tensor, event: Any = 0.0, start: tf.Tensor | None = None

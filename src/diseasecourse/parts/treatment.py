@@ -1,13 +1,16 @@
 """Treatment, which slows the disease's clock for as long as it is given."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import tensorflow as tf
 
-from diseasecourse.parts.part import Parameter, Part, Values, effect
-from diseasecourse.parts.subjects import Occasions, Predictors
+from diseasecourse.parts.part import Parameter, Part, Unit, Values, effect
+from diseasecourse.parts.subjects import Occasions, Predictors, Subjects
+
+_MOMENT = 1e-4  # more than the rounding of an age
 
 
+@dataclass(frozen=True)
 class Treatment(Part):
     """A year on treatment moves a subject along their own course by only 1 − ``slowing`` years.
 
@@ -19,25 +22,46 @@ class Treatment(Part):
     curve's shape there would pass for an effect of treatment.
     """
 
+    has_ages: bool = field(default=True, compare=False)
+
     def parameters(self) -> list[Parameter]:
         """Return the slowing, which is below zero for harm, and the log speed's slope in age."""
-        return [effect("slowing", (), 1.0), effect("speed_entry", (), 0.3, unit="per year")]
+        unit: Unit | None = "per year" if self.has_ages else None
+        return [
+            effect("slowing", (), 1.0),
+            effect("speed_entry", (), 0.3, self.has_ages, unit=unit),
+        ]
+
+    def speed(self, p: Values, x: Predictors) -> tf.Tensor:
+        """Return each subject's years on the clock for a year without treatment."""
+        return tf.exp(p.speed_entry * x.entry)
 
     def slowed(self, p: Values, x: Predictors, at: Occasions) -> Occasions:
         """Return the occasions at the ages when an untreated subject would have got as far."""
-        start, stop = _spells(at)
-        exposure = tf.reduce_sum(tf.maximum(tf.minimum(at.age[..., None], stop) - start, 0), -1)
-        speed, since = at.take(tf.exp(p.speed_entry * x.entry)), at.since_entry
-        return replace(at, age=at.age - since + speed * (since - at.take(p.slowing) * exposure))
+        start, stop = (at.take(ends[:, None])[..., None, :] for ends in _spells(at.subjects))
+        entry, saved = at.take(at.subjects.entry), at.take(p.slowing) * _within(at.age, start, stop)
+        return replace(at, age=entry + at.take(self.speed(p, x)) * (at.age - entry - saved))
 
 
-def on_treatment(at: Occasions) -> tf.Tensor:
-    """Return 1 on the occasions when the subject is being treated, and otherwise 0."""
-    (start, stop), age = _spells(at), at.age[..., None]
-    return tf.reduce_sum(tf.cast((start <= age) & (age <= stop) & (start < stop), tf.float32), -1)
+def exposure(subjects: Subjects, ages: tf.Tensor) -> tf.Tensor:
+    """Return the time spent on treatment by ``[subject, age, node]`` ages."""
+    return _within(ages, *(ends[:, None, None] for ends in _spells(subjects)))
 
 
-def _spells(at: Occasions) -> list[tf.Tensor]:
-    """Return the spells' starts and stops, lined up with the occasions, along a new last axis."""
-    ends = tf.unstack(at.subjects.treated[:, None], axis=-1)
-    return [at.take(end)[..., None, :] for end in ends]
+def treated_until(subjects: Subjects, ages: tf.Tensor) -> tf.Tensor:
+    """Return 1 where treatment was being given just before ``[subject, node]`` ages.
+
+    So a drug that is begun on the day of a diagnosis is not taken to have caused it.
+    """
+    start, stop = (ends[:, None] for ends in _spells(subjects))
+    before = tf.maximum(ages - _MOMENT, subjects.entry[:, None])[..., None]
+    return tf.reduce_sum(tf.cast((start <= before) & (before < stop), tf.float32), axis=-1)
+
+
+def _spells(subjects: Subjects) -> list[tf.Tensor]:
+    """Return the ``[subject, spell]`` starts and stops. Time before entry does not count."""
+    return tf.unstack(tf.maximum(subjects.treated, subjects.entry[:, None, None]), axis=-1)
+
+
+def _within(ages: tf.Tensor, start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.maximum(tf.minimum(ages[..., None], stop) - start, 0), axis=-1)

@@ -139,7 +139,9 @@ def replicate(fit: "Fit", cohort: Cohort, seed: int) -> pd.DataFrame:
     for first in range(0, N_REPLICATES, size):
         draws = range(first, min(first + size, N_REPLICATES))
         copies = pd.concat(frame.assign(subject=frame["subject"] + d * len(ids)) for d in draws)
-        design = rebuilt(cohort, copies)
+        known = {"treated": cohort.treatment, "entry": cohort.entry}
+        tiled = {name: np.tile(own, len(draws)) for name, own in known.items() if own is not None}
+        design = rebuilt(cohort, copies, **tiled)
         cells = fit.simulate(design, seed=seed + first).to_long().drop(columns="visit")
         draw, position = np.divmod(cells["subject"].to_numpy(), len(ids))
         parts.append(cells.assign(subject=ids[position], draw=draw))
