@@ -33,6 +33,9 @@ parts:
       - file: notebooks/meff_pbc
       - file: notebooks/meff_paquid
       - file: notebooks/trusting_the_approximation
+      - file: notebooks/stages_and_subtypes
+      - file: notebooks/risk
+      - file: notebooks/treatment
       - file: notebooks/thresholds_paquid
       - file: notebooks/planning_a_trial
       - file: notebooks/your_own_model

@@ -4,7 +4,7 @@ Subjects differ in timing, pace and healthy level together, which only the exten
 for. The mixed model is of the mean of the four markers. It has a random intercept and slope, both
 of which depend on the age at entry, and one term for the years on treatment.
 
-It takes about forty minutes on one core. ``python benchmarks/treatment.py 2`` uses two.
+It takes about fifty minutes on one core. ``python benchmarks/treatment.py 2`` uses two.
 """
 
 import sys

@@ -49,7 +49,7 @@ def build(frame, markers=MARKERS):
 
 
 def table(fit):
-    summary = fit.summary().dropna(subset="marker")
+    summary = fit.summary(covariates="zero").dropna(subset="marker")
     return summary.pivot(index="marker", columns="parameter", values="estimate").loc[NAMES]
 
 

@@ -95,11 +95,9 @@ def test_the_allowance_for_bias_grows_with_an_effect_and_is_nothing_for_none(cas
 def test_fitted_values_are_the_means_of_forecasts(case):
     _, cohort, fit = case
     few = cohort.select(range(10))
-    if hasattr(fit, "fitted"):
-        means = fit.forecast(few, few.visits).pivot(index=["subject", "age"], columns="marker")
-        assert_allclose(fit.fitted(few)[[*"abcd"]], means["mean"], rtol=0.02, atol=0.03)
-    else:
-        assert fit.correction.weights.any()
+    own = replace(fit, correction=None) if fit.correction.weights.any() else fit
+    means = own.forecast(few, few.visits).pivot(index=["subject", "age"], columns="marker")
+    assert_allclose(fit.fitted(few)[[*"abcd"]], means["mean"], rtol=0.02, atol=0.03)
 
 
 def test_meff_passes_its_check_on_pbc_only_with_the_learnt_clock(pbc):

@@ -49,9 +49,10 @@ def paper(fit, frame):
 def symbols(fit, frame):
     """Return the symbols of the paper, from the summary alone."""
     get = {name: rows["estimate"].to_numpy() for name, rows in fit.summary().groupby("parameter")}
+    at_zero = fit.summary(covariates="zero").query("parameter == 'onset'")
     mean_x = frame.dropna(subset=NAMES, how="all").groupby("subject")["x"].first().mean()
     return SimpleNamespace(
-        a=get["onset"],
+        a=at_zero["estimate"].to_numpy(),
         v=get["onset_effect"][0],
         sd_p=get["onset_sd"][0],
         b=get["rate"][0] - get["rate_effect"][0] * mean_x,

@@ -49,7 +49,7 @@ def conversion(encoding: Encoding, unit: Unit) -> Array:
 
 
 def estimates(
-    layout: Layout, encoding: Encoding, draws: Array, epoch: float, at: Covariates | None
+    layout: Layout, encoding: Encoding, draws: Array, epoch: float, at: Covariates | None = None
 ) -> Iterator[Estimate]:
     """Yield the rows of a summary, from ``[draw, entry]`` globals. Ages count from ``epoch``."""
     p, covariates = layout.values(draws), encoding.covariates

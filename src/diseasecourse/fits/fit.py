@@ -225,7 +225,8 @@ class Fit(Staging, Forecasting):
     def fitted(self, cohort: Cohort) -> pd.DataFrame:
         """Return subject, age and every marker's expected score, for each visit of the cohort.
 
-        An ordinal marker's score is its expected level. Markers not measured get one too.
+        An ordinal marker's score is its expected level. Markers not measured get one too. The
+        scores are the model's own, without any correction of its forecasts.
         """
         at = cohort.visits[["subject", "age"]]
         scores = self._by_row_and_marker(cohort, at, Forecasts.expected)
