@@ -5,7 +5,7 @@ depends on the cohort: folds, replicates and new patients then share one compila
 belong to a spare last subject, whose results are discarded.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
@@ -35,8 +35,7 @@ class Batches:
 
     @cached_property
     def _everyone(self) -> list[tuple[slice, Batch]]:
-        cuts = self._cut(np.arange(self.panel.n_subjects))
-        return [(cut, as_tensors(batch)) for cut, batch in cuts]
+        return list(self._cut(np.arange(self.panel.n_subjects)))
 
     def _cut(self, rows: Array) -> Iterator[tuple[slice, Batch]]:
         used = np.pad(np.cumsum(self.counts[:, rows], axis=1), [(0, 0), (1, 0)])
@@ -55,7 +54,7 @@ class Batches:
 
     def map(
         self,
-        kernel: Any,
+        kernel: Callable[..., Sequence[Array]],
         shared: Sequence[Any],
         by_subject: Sequence[Array],
         rows: Array | None = None,
@@ -66,20 +65,14 @@ class Batches:
         """
         everyone = rows is None or len(rows) == self.panel.n_subjects
         batches = self._everyone if everyone or rows is None else list(self._cut(rows))
-        constants = [tf.constant(np.asarray(array, np.float32)) for array in shared]
+        constants = [np.asarray(array, np.float32) for array in shared]
 
         def run(item: tuple[slice, Batch]) -> list[Array]:
             cut, batch = item
             local = [padded(array[cut], self.shape[0]) for array in by_subject]
-            inputs = as_tensors((batch, local))
-            results = kernel(inputs[0], *constants, *inputs[1])
-            return [result.numpy()[: cut.stop - cut.start] for result in results]
+            return [result[: cut.stop - cut.start] for result in kernel(batch, *constants, *local)]
 
-        # Until a kernel has run once, each thread would compile it.
-        results = [] if kernel.experimental_get_tracing_count() else [run(batches[0])]
-        with ThreadPoolExecutor(_THREADS) as pool:
-            pending = batches[len(results) :]
-            results += pool.map(run, pending) if len(pending) > 1 else map(run, pending)
+        results = _POOL.map(run, batches) if len(batches) > 1 else map(run, batches)
         return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 
@@ -88,8 +81,8 @@ def as_tensors(arrays: Any) -> Any:
     return tf.nest.map_structure(lambda a: a if a is None else tf.convert_to_tensor(a), arrays)
 
 
-_EVALUATIONS_PER_BATCH = 2**16  # small enough to waste little on padding, and to stay in cache
-_LEAST_CELLS = 768
+_EVALUATIONS_PER_BATCH = 2**15  # small enough to waste little on padding, and to stay in cache
+_LEAST_CELLS = 384
 _LEAST_FORECASTS = 64  # each is costly, and often only a few are wanted
 _LARGE_PANEL = 40_000
-_THREADS = min(joblib.cpu_count(), 8)
+_POOL = ThreadPoolExecutor(min(joblib.cpu_count(), 8))

@@ -1,6 +1,6 @@
 """The ELBO without sampling noise, and each subject's best Gaussian surrogate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from diseasecourse.inference.integrand import (
     project,
 )
 from diseasecourse.inference.integrator import Evaluation, Nodes, Objective
+from diseasecourse.inference.kernel import Kernel
 from diseasecourse.inference.panel import Array, Batch, Panel, take_rows
 from diseasecourse.inference.quadrature import (
     enough_draws,
@@ -189,8 +190,8 @@ def _nodes(sizes: Sizes, resolution: int) -> list[tuple[Array, ...]]:
 
 
 @cache
-def _kernel(integrand: Integrand) -> Callable[..., Any]:
-    @tf.function(jit_compile=True, autograph=False)
+def _kernel(integrand: Integrand) -> Kernel:
+    @Kernel
     def kernel(batch: Batch, theta: tf.Tensor, *arguments: tf.Tensor) -> Sequence[tf.Tensor]:
         nodes, weights, shared_draws, own_draws, *fields = arguments
         inputs, q = [copies_of(theta, batch), *fields], Surrogate(*fields)

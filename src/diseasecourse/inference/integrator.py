@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from diseasecourse.inference.integrand import Integrand, Latents, Likelihood, copies_of, project
+from diseasecourse.inference.kernel import Kernel
 from diseasecourse.inference.panel import Array, Batch
 
 
@@ -85,8 +86,8 @@ def compiled(function: Callable[..., Sequence[tf.Tensor]], scores: bool = False)
     """
 
     @cache
-    def kernels(integrand: Integrand) -> Any:
-        @tf.function(jit_compile=True, autograph=False)
+    def kernels(integrand: Integrand) -> Kernel:
+        @Kernel
         def kernel(batch: Batch, theta: tf.Tensor, *arguments: tf.Tensor) -> Sequence[tf.Tensor]:
             copies = copies_of(theta, batch)
             if not scores:
