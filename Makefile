@@ -24,7 +24,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 unit: $(READY)
-	$(BIN)/pytest -n $(JOBS) --dist loadfile
+	$(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder
 
 nbval: $(READY)
 	DISEASECOURSE_OFFLINE=1 $(BIN)/python -m diseasecourse.book check --jobs $(JOBS) $(CHAPTERS)

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from forecasts import DEVELOPMENT
 from harness import records, write
 from sigmoid_speed import measure, new_patients
 
@@ -81,9 +82,7 @@ def accuracy():
         "Sigmoid": dc.SigmoidModel(),
         "Extended": dc.ExtendedSigmoidModel(),
     }
-    parts = [
-        ev.benchmark(models, name, distribution=False, n_jobs=2) for name in ev.BENCHMARK_MARKERS
-    ]
+    parts = [ev.benchmark(models, name, distribution=False, n_jobs=2) for name in DEVELOPMENT]
     return {
         "accuracy": records(pd.concat(map(ev.score, parts))[["method", "marker", "cells", "mae"]]),
         "differences": records(pd.concat(ev.paired_differences(p, "Leaspy") for p in parts)),

@@ -50,3 +50,21 @@ def write(name, result):
 def records(frame):
     """Return a frame as JSON types, to five decimals."""
     return json.loads(frame.to_json(orient="records", double_precision=5))
+
+
+def kept(name, compute):
+    """Return ``compute()``, which is stored in ``_build/benchmarks`` so that a long run can resume.
+
+    Delete that folder after changing the code.
+    """
+    path = Path(__file__).parents[1] / "_build/benchmarks" / f"{name}.pkl"
+    if not path.exists():
+        result = compute()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        joblib.dump(result, path)
+    return joblib.load(path)
+
+
+def n_jobs():
+    """Return the number of processes that the command line asks for, which by default is one."""
+    return int((sys.argv[1:] or [1])[0])

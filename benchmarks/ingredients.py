@@ -1,60 +1,55 @@
-"""The forecast benchmark, with the extended model's ingredients added one at a time."""
+"""The extended model with one ingredient changed at a time, on the development cohorts.
 
-from itertools import pairwise
+It takes about half an hour on one core. ``python benchmarks/ingredients.py 2`` uses two.
+"""
 
+from functools import partial
+
+import numpy as np
 import pandas as pd
-from harness import records, write
+from forecasts import DEVELOPMENT, HISTORIES, interval, job, log_errors
+from harness import kept, n_jobs, records, write
 
 import diseasecourse as dc
 from diseasecourse import evaluation as ev
+from diseasecourse.parallel import parallel_map
 
-STEPS = {
-    "Correlated onsets": ["correlated"],
-    "Offsets": ["offsets"],
-    "Entry": ["entry"],
-    "Drift": ["drift"],
-    "Noise": ["robust_noise"],
-    "Calibration": ["calibrated"],
-    "Hazard": ["hazard"],
+#: Each change, and the cohorts in which it changes anything.
+CHANGES = {
+    "No correlation": ({"correlated": False}, DEVELOPMENT),
+    "No offsets": ({"offsets": False}, DEVELOPMENT),
+    "No entry": ({"entry": False}, DEVELOPMENT),
+    "No drift": ({"drift": False}, DEVELOPMENT),
+    "Plain noise": ({"robust_noise": False}, DEVELOPMENT),
+    "No bounds": ({"bounded": False}, ["paquid"]),
+    "No hazard": ({"hazard": False}, ["pbc"]),
+    "Age as the clock": ({"clock": "age"}, DEVELOPMENT),
+    "Two subtypes": ({"n_subtypes": 2}, DEVELOPMENT),
 }
 
 
-def ladder(has_follow_up):
-    """Return the paper's model, then the extended one with more and more switched on."""
-    models = {"Sigmoid": dc.SigmoidModel(clock="age")}
-    switches = {name: False for names in STEPS.values() for name in names}
-    for step, names in STEPS.items():
-        if step != "Hazard" or has_follow_up:
-            switches |= dict.fromkeys(names, True)
-            models[step] = dc.ExtendedSigmoidModel(**switches)
-    return models
+def changed(pair):
+    change, name = pair
+    models = {change: dc.ExtendedSigmoidModel(**CHANGES[change][0])}
+    run = partial(ev.benchmark, models, name, history=HISTORIES, distribution=False)
+    return kept(f"ingredients-{name}-{change}", run).assign(cohort=name)
 
 
-def run(name):
-    models = ladder(ev.benchmark_cohort(name).follow_up is not None)
-    steps, peers = list(models), ev.strong_baselines()
-    parts, default = {}, {"Sigmoid, learnt clock": dc.SigmoidModel()}
-    for method, model in reversed((models | default | peers).items()):
-        whole = method in (steps[0], *steps[-2:], *peers)  # CRPS costs as much again
-        parts[method] = ev.benchmark({method: model}, name, distribution=whole)
-        print(ev.score(parts[method]).round(4).to_string(header=False), flush=True)
-    cells = pd.concat(parts.values(), ignore_index=True)
-    gains = [
-        ev.paired_differences(pd.concat([parts[before], parts[after]]), before)
-        for before, after in pairwise(steps)
-    ]
-    shown = cells[cells["method"].isin([steps[0], steps[-1], "Mixed model"])]
-    return {
-        "steps": steps,
-        "converged": bool(cells["converged"].all()),
-        "scores": records(ev.score(cells)),
-        "gains": records(pd.concat(gains)),
-        "against_peers": records(
-            ev.paired_differences(cells[cells["method"].isin([steps[-1], *peers])], steps[-1])
-        ),
-        "calibration": records(ev.calibration(shown)),
-    }
+def ratios(cells):
+    """Yield each change's error over the default's, as a geometric mean of a cohort's markers."""
+    rng = np.random.default_rng(0)
+    for name, own in cells.groupby("cohort", sort=False):
+        who, subjects = pd.factorize(own["subject"])
+        n = len(subjects)
+        draws = [np.ones(n), *rng.multinomial(n, np.full(n, 1 / n), 500)]
+        errors = pd.DataFrame(log_errors(own, draw[who]).unstack().mean(axis=1) for draw in draws)
+        for change in own["method"].unique()[1:]:
+            yield {"cohort": name, "change": change} | interval(errors[change] - errors["Extended"])
 
 
 if __name__ == "__main__":
-    write("ingredients", {"cohorts": {name: run(name) for name in ev.BENCHMARK_MARKERS}})
+    pairs = [(change, name) for change, (_, names) in CHANGES.items() for name in names]
+    parts = [job((name, "Extended")) for name in DEVELOPMENT]
+    cells = pd.concat([*parts, *parallel_map(changed, pairs, n_jobs=n_jobs())], ignore_index=True)
+    cells = cells.replace({"method": {"Extended, uncorrected": "No correction"}})
+    write("ingredients", {"ratios": records(pd.DataFrame(ratios(cells)))})

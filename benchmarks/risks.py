@@ -15,7 +15,7 @@ METHODS = {
     "Landmark Cox": ev.LandmarkCox(),
     "Sigmoid": dc.SigmoidModel(hazard=True),
     "MEFF": dc.MEFF(hazard=True),
-    "Extended": dc.ExtendedSigmoidModel(calibrated=False),  # that corrects no risk
+    "Extended": dc.ExtendedSigmoidModel(),
 }
 
 

@@ -7,13 +7,12 @@ of which depend on the age at entry, and one term for the years on treatment.
 It takes about fifty minutes on one core. ``python benchmarks/treatment.py 2`` uses two.
 """
 
-import sys
 import warnings
 
 import numpy as np
 import pandas as pd
 import statsmodels.formula.api as smf
-from harness import records, write
+from harness import n_jobs, records, write
 from lifelines import CoxPHFitter
 
 import diseasecourse as dc
@@ -85,6 +84,24 @@ def summarised(trials):
     return table.assign(sd=given["estimate"].std(), **counts).reset_index()
 
 
+def planted():
+    """Return the slowing found in PBC once half its patients are made to progress at half speed.
+
+    Their visits are spread out over twice the time, and then cut off where follow-up really ends.
+    """
+    real = dc.datasets.pbc().with_markers(["log_bili", "albumin", "log_protime"])
+    frame = real.to_frame()
+    entry, arm = frame.groupby("subject")["age"].transform("min"), frame["subject"] % 2
+    years = (frame["age"] - entry) * (1 + arm)
+    frame = frame.assign(age=entry + years, arm=arm)[years <= (frame["age"] - entry).max()]
+    roles = {"markers": real.markers, "covariates": real.covariates, "treatment": "arm"}
+    cohort = dc.Cohort.from_frame(frame, subject="subject", age="age", **roles)
+    return {
+        name: model.fit(cohort).treatment_effect().loc["slowing"].round(5).to_dict()
+        for name, model in MODELS.items()
+    }
+
+
 def cirrhosis():
     """Return what a fit says of the real trial, and what simpler methods do."""
     cohort = dc.datasets.cirrhosis()
@@ -121,8 +138,13 @@ if __name__ == "__main__":
         for i in range(setting[3])
     ]
     real = cirrhosis()
-    trials = pd.DataFrame(parallel_map(trial, jobs, n_jobs=int((sys.argv[1:] or [1])[0])))
+    trials = pd.DataFrame(parallel_map(trial, jobs, n_jobs=n_jobs()))
     write(
         "treatment",
-        {"subjects": SUBJECTS, "settings": records(summarised(trials)), "cirrhosis": real},
+        {
+            "subjects": SUBJECTS,
+            "settings": records(summarised(trials)),
+            "cirrhosis": real,
+            "planted": planted(),
+        },
     )

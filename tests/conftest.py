@@ -5,6 +5,7 @@ import pytest
 os.environ["DISEASECOURSE_OFFLINE"] = "1"
 os.environ["MPLBACKEND"] = "Agg"
 os.environ["TQDM_DISABLE"] = "1"
+os.environ["TF_USE_LEGACY_KERAS"] = "1"  # as in the book, so that only one Keras is imported
 for name in ("TF_NUM_INTRAOP_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ[name] = "1"  # test files already run side by side
 

@@ -7,6 +7,7 @@ import pooch
 import pytest
 
 from diseasecourse import datasets
+from diseasecourse.data import open_cohorts
 from diseasecourse.data.open_cohorts import DataUnavailable, cirrhosis, fetch
 
 CONTENT = b"a small cohort"
@@ -108,3 +109,17 @@ def test_the_cirrhosis_trial_has_251_on_prednisone():
         pytest.skip("prothro.rda is neither in DISEASECOURSE_DATA nor in the cache")
     assert (cohort.n_subjects, cohort.n_visits, cohort.has_ages) == (488, 2968, False)
     assert cohort.first_visits(1).treatment.sum() == 251
+
+
+def test_the_heart_valve_and_kidney_cohorts():
+    try:
+        valves, kidneys = datasets.heart_valve(), datasets.kidney()
+    except DataUnavailable:
+        pytest.skip("their files are neither in DISEASECOURSE_DATA nor in the cache")
+    assert (valves.n_subjects, valves.n_visits, kidneys.n_subjects) == (256, 988, 407)
+    renal = open_cohorts._r_object("renal", "", open_cohorts.KIDNEY_SHA256)
+    tests = renal["gfr"].query("id == '5466' and 1.5 <= years < 2").sort_values("years")
+    visits = kidneys.select([5466]).to_frame().assign(years=lambda rows: rows["age"] - 25)
+    assert visits.query("1.5 <= years < 2")["gfr"].item() == tests["gfr"].iloc[-1]
+    assert visits["years"].min() >= 0.5 and (visits["years"] // 0.5).is_unique
+    assert kidneys.follow_up["event"].sum() == renal["surv"]["failure"].sum()

@@ -43,7 +43,7 @@ def test_nuts_refuses_a_history_in_another_unit(fit, cohort):
 def test_the_chains_find_a_second_mode_at_negative_slopes():
     """Without jumps, the chains get these patients wrong, and yet pass on R-hat."""
     liver = benchmark_cohort("pbc")
-    fit, few = dc.SigmoidModel().fit(liver, seed=0), liver.select([191, 238]).first_visits(2)
+    fit, few = dc.SigmoidModel(clock="entry").fit(liver), liver.select([191, 238]).first_visits(2)
     chains = nuts(fit, few, seed=0, draws=1024)
     assert chains.convergence()["r_hat"].max() < 1.05
     refined = against_nuts(fit, few, chains).query("method == 'refined'")

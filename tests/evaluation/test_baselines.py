@@ -12,6 +12,8 @@ EVERY = {
     **ev.paper_baselines({"sex": "sex"}, linear=True),
     "Last value": ev.LastValue(),
     "Boosting": ev.GradientBoosting(n_trees=5),
+    "Tuned boosting": ev.GradientBoosting(n_trees=5, tuned=True),
+    "Mixed model from entry": ev.MixedModel(entry=True),
 }
 
 
@@ -36,7 +38,7 @@ def test_every_baseline_has_the_models_interface(name, frame, build):
         assert forecast["marker"].tolist() == ["a", "b"] * 3
         assert forecast["median"].notna().all()
         assert forecast["median"][::2].between(low, high).all()
-        assert forecast["lower"].notna().all() == (name == "Mixed model")
+        assert forecast["lower"].notna().all() == name.startswith("Mixed model")
     assert fit.forecast(cohort, at[:0]).empty
     with pytest.raises(dc.DataError, match="Subject 99"):
         fit.forecast(cohort, ask([99], [70]))
@@ -107,6 +109,39 @@ def test_the_mixed_model_conditions_statsmodels_own_fit(frame, cohort):
     )
     quantiles = fit.quantiles(history, at, [0.25, 0.99]).query("marker == 'a'")
     assert quantiles["value"].tolist() == pytest.approx(expected.ppf([0.25, 0.99]), abs=2e-3)
+
+
+def test_the_mixed_model_can_count_from_entry(frame, cohort):
+    frame["entry"] = frame.groupby("subject")["age"].transform("min")
+    frame["t"] = frame["age"] - frame["entry"]
+    formula = "a ~ t * (sex + dose + entry)"
+    own = smf.mixedlm(formula, frame, groups="subject", re_formula="~t").fit(method="powell")
+    found = medians(ev.MixedModel(entry=True).fit(cohort), cohort, frame)
+    assert found == pytest.approx(own.fittedvalues.tolist(), abs=0.02)
+
+
+def test_the_mixed_model_in_logs_is_that_of_the_logarithms(frame, build, cohort):
+    skewed, at = build(frame.assign(a=np.exp(frame["a"] / 3))), ask([1, 2], [85, 85])
+    found = ev.MixedModel(logs=True).fit(skewed).forecast(skewed, at).query("marker == 'a'")
+    plain = ev.MixedModel().fit(cohort).forecast(cohort, at).query("marker == 'a'")
+    columns = ["lower", "median", "upper"]
+    np.testing.assert_allclose(3 * np.log(found[columns]), plain[columns], rtol=1e-3)
+    np.testing.assert_allclose(
+        found["mean"], np.exp(plain["mean"] / 3 + plain["sd"] ** 2 / 18), 1e-3
+    )
+
+
+def test_a_baseline_rounds_a_whole_number_score_as_a_model_does(frame, build):
+    cohort, at = build(frame.assign(a=frame["a"].round())), ask([1, 2, 3], [85.3] * 3)
+    found = ev.MixedModel().fit(cohort).forecast(cohort, at).query("marker == 'a'")
+    assert (found["mean"] % 1 != 0).all() and (found["median"] == found["mean"].round()).all()
+
+
+def test_tuning_finds_that_the_change_is_easier_to_learn_than_the_value(cohort):
+    methods = {tuned: ev.GradientBoosting(n_trees=30, tuned=tuned) for tuned in (False, True)}
+    cells = ev.cross_validate(methods, cohort.with_markers(["a"]), folds=2)
+    plain, tuned = ev.score(cells)["mae"]
+    assert tuned < 0.6 * plain
 
 
 def test_the_mixed_model_ignores_units_and_redundant_covariates(frame, build, cohort):

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import diseasecourse as dc
-from diseasecourse.evaluation import Corrected, LastValue, MixedModel
+from diseasecourse.evaluation import Corrected, LastValue, MixedModel, cross_validate, score
+from diseasecourse.evaluation.dropout_designs import dropout_design
 from diseasecourse.fits.request import Request
 
 MARKERS = [dc.Marker("a", "up"), dc.Marker("b", "down")]
@@ -38,16 +39,21 @@ def new():
     return survivors(300, seed=1)
 
 
+def uncorrected(fit):
+    return replace(fit, correction=None, measured_correction=None)
+
+
 def with_correction(fit, shift=0, slopes=0, log_spread=0):
     weights, log_spread = np.tile([shift] + 4 * [slopes], (2, 1)), np.full(2, log_spread)
-    return replace(fit, correction=replace(fit.correction, weights=weights, log_spread=log_spread))
+    made = replace(fit.measured_correction, weights=weights, log_spread=log_spread)
+    return replace(fit, correction=made, measured_correction=None)
 
 
 def test_it_removes_the_bias_of_measuring_only_those_who_stay_well(fit, new):
     later = new.to_long().query("visit >= 2")
     at = later[["subject", "age"]].drop_duplicates()
     raw, corrected = (
-        later.merge(one.forecast(new.first_visits(2), at)).query("marker == 'a'")
+        later.merge(one.forecast(new.first_visits(2), at, given="measured")).query("marker == 'a'")
         for one in (with_correction(fit), fit)
     )
     worst = raw["median"] > raw["median"].quantile(0.8)
@@ -62,7 +68,7 @@ def test_a_shift_and_a_widening_read_the_uncorrected_forecast_at_other_quantiles
     history = new.select(range(5)).first_visits(2)
     at = history.visits.groupby("subject", as_index=False)["age"].max().eval("age = age + 3")
     moved = with_correction(fit, shift=0.4, log_spread=np.log(1.2))
-    plain, scores = replace(fit, correction=None), np.array([-1.3, 0, 1])
+    plain, scores = uncorrected(fit), np.array([-1.3, 0, 1])
     found = moved.quantiles(history, at, special.ndtr(scores)).query("marker == 'a'")
     wanted = plain.quantiles(history, at, special.ndtr(0.4 + 1.2 * scores)).query("marker == 'a'")
     assert_allclose(found["value"], wanted["value"], atol=0.03)
@@ -114,12 +120,14 @@ def test_wrapping_the_plain_model_moves_forecasts_as_its_own_correction_does(fit
 
     class Plain:
         def fit(self, cohort):
-            return replace(fit, correction=None)
+            return uncorrected(fit)
 
     wrapped = Corrected(Plain()).fit(survivors(400, seed=0))
     history = new.select(range(40)).first_visits(2)
     at = history.visits.groupby("subject", as_index=False)["age"].max().eval("age = age + 4")
-    found, own, raw = (one.forecast(history, at) for one in (wrapped, fit, wrapped.raw))
+    found, own, raw = (
+        one.forecast(history, at, given="measured") for one in (wrapped, fit, wrapped.raw)
+    )
     line = stats.linregress(own["median"] - raw["median"], found["median"] - raw["median"])
     assert line.rvalue > 0.9
     assert line.slope == pytest.approx(1, abs=0.3)
@@ -129,12 +137,33 @@ def test_it_wraps_a_baseline_and_removes_its_bias_too(new):
     corrected = Corrected(MixedModel()).fit(survivors(400, seed=0), seed=0)
     later = new.to_long().query("visit >= 2")
     at = later[["subject", "age"]].drop_duplicates()
-    before, after = (
-        later.merge(one.forecast(new.first_visits(2), at)) for one in (corrected.raw, corrected)
-    )
+    before = later.merge(corrected.raw.forecast(new.first_visits(2), at))
+    after = later.merge(corrected.forecast(new.first_visits(2), at, given="measured"))
     errors = [(cells["value"] - cells["median"]).abs().mean() for cells in (before, after)]
     assert errors[1] < errors[0]
     assert 0.86 < after["value"].between(after["lower"], after["upper"]).mean() < 0.94
     assert corrected.forecast(new, at[:0]).empty
-    with pytest.raises(dc.DataError, match="has quantiles"):
-        Corrected(LastValue()).fit(new)
+
+
+def test_a_method_that_gives_only_points_gains_a_trend_and_intervals(new):
+    cells = cross_validate({"raw": LastValue(), "corrected": Corrected(LastValue())}, new, folds=2)
+    raw, corrected = score(cells, by=["method"]).itertuples()
+    assert corrected.mae < 0.9 * raw.mae and 0.85 < corrected.coverage < 0.95
+
+
+def test_the_default_is_for_everyone_alive_though_the_sicker_stop_coming():
+    old, new = (dropout_design(400, seed) for seed in (0, 1))
+    fit, later = (
+        dc.ExtendedSigmoidModel().fit(old.measured),
+        new.alive.to_long().query("visit >= 4"),
+    )
+    history, at = (
+        new.measured.first_visits(2).trusting(),
+        later[["subject", "age"]].drop_duplicates(),
+    )
+    alive, measured = (
+        later.merge(fit.forecast(history, at, **options)) for options in ({}, {"given": "measured"})
+    )
+    assert abs((alive["mean"] - alive["value"]).mean()) < 0.03  # of a change of 1
+    assert (measured["mean"] - alive["mean"]).mean() < -0.03
+    assert 0.85 < alive["value"].between(alive["lower"], alive["upper"]).mean() < 0.93

@@ -32,7 +32,23 @@ def test_a_forecast_echoes_its_rows_in_the_users_order_of_markers(fit, cohort):
     assert forecast["marker"].tolist() == ["c", "b", "a"] * 4
     assert_frame_equal(forecast.loc[::3, ["subject", "age"]].set_axis(AT.index), AT)
     quantiles = fit.quantiles(cohort, AT, [0.05, 0.5, 0.95])["value"].to_numpy().reshape(-1, 3)
+    score = (forecast["marker"] == "b").to_numpy()
+    quantiles[score, 1] = quantiles[score, 1].round()
     assert_allclose(quantiles, forecast[["lower", "median", "upper"]], atol=1e-9)
+    assert (forecast.loc[score, "mode"] % 1 == 0).all()
+    assert forecast["mode"].between(forecast["lower"], forecast["upper"]).all()
+
+
+def test_years_count_from_the_latest_measurement(fit, cohort):
+    latest = cohort.to_long().groupby("subject")["age"].max()[AT["subject"]].to_numpy()
+    found = fit.forecast(cohort, AT[["subject"]].assign(years=[1, 2, 3, 0]))
+    assert found.columns.tolist()[:3] == ["subject", "years", "age"]
+    expected = fit.forecast(cohort, AT.assign(age=latest + np.array([1, 2, 3, 0])))
+    assert_frame_equal(found.drop(columns="years"), expected)
+    with pytest.raises(dc.DataError, match="Subject 7 has no visit"):
+        fit.forecast(cohort.first_visits(0), AT[["subject"]].assign(years=1))
+    with pytest.raises(dc.DataError, match="given must be"):
+        fit.forecast(cohort, AT, given="dead")
 
 
 def test_a_subjects_forecast_depends_on_nobody_else_nor_on_the_blocks(fit, cohort, monkeypatch):

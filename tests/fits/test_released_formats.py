@@ -54,6 +54,6 @@ def test_a_trained_extended_fit_keeps_its_intervals_and_forecasts(folder, tmp_pa
 
     then = pd.read_csv(HERE / folder / "forecast.csv")
     history = dc.datasets.pbc(treatment=True).select(then["subject"].unique()).first_visits(2)
-    now = fit.forecast(history, then[["subject", "age"]].drop_duplicates())
+    now = fit.forecast(history, then[["subject", "age"]].drop_duplicates(), given="measured")
     for column in ("median", "lower", "upper"):  # to within the error of importance sampling
         assert ((now[column] - then[column]).abs() < 0.2 * then["sd"]).all()

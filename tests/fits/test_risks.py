@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import diseasecourse as dc
 from diseasecourse.evaluation.course_designs import course_design
+from diseasecourse.fits.risks import hazard_shift
 
 
 @pytest.fixture(scope="module")
@@ -40,11 +41,28 @@ def test_risks_rise_from_zero_and_add_up_to_the_chance_of_any_event(fit, new):
     assert_allclose(either, 1 - fit.survival(history, at)["survival"], atol=0.005)
 
 
+def test_a_forecast_comes_with_the_chance_of_being_alive(fit, new):
+    history = new.cohort.select(range(10)).first_visits(2)
+    at = pd.DataFrame({"subject": range(10), "years": 3})
+    alive = fit.forecast(history, at).groupby("subject")["alive"].first()
+    either = fit.risk(history, years=3).groupby("subject")["risk"].sum()
+    assert_allclose(alive, 1 - either, atol=0.005)
+
+
+def test_risks_are_brought_back_to_the_events_that_followed_in_training(fit):
+    cohort = course_design(300, 0, "meff", events=True).cohort.with_markers(["A", "D"])
+    layout = fit.composition.layout
+    assert_allclose(fit.hazard_shift, 0, atol=0.05)
+    wrong = layout.changed(fit.theta, hazard=layout.values(fit.theta).hazard + np.array([-1, 0]))
+    shift = hazard_shift(replace(fit, theta=wrong)._scorer, cohort)
+    assert_allclose(shift, [1, 0], atol=0.15)
+
+
 def test_constant_hazards_give_the_textbook_risks(fit, new):
     layout, rates = fit.composition.layout, np.array([0.1, 0.3])
     flat = dict.fromkeys(["hazard_age", "hazard_level", "hazard_time", "hazard_bend"], 0)
     theta = layout.changed(fit.theta, hazard=np.log(rates * fit.encoding.age_scale), **flat)
-    constant = replace(fit, theta=theta)
+    constant = replace(fit, theta=theta, hazard_shift=None)
     risks = constant.risk(new.cohort.select([0]), years=[4])["risk"]
     assert_allclose(risks, rates / 0.4 * (1 - np.exp(-1.6)), rtol=1e-4)
     assert_allclose(

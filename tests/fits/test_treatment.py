@@ -68,3 +68,15 @@ def test_a_planned_trial_has_untreated_controls(fit, trial):
     untreated, treated = curve[["untreated", "treated"]].diff().iloc[1] / 4
     slope = pool.slopes("B")["control"].mean()
     assert abs(slope - untreated) < abs(slope - treated)
+
+
+def test_relief_of_symptoms_is_not_taken_for_a_slowing(fit):
+    assert "symptomatic" not in set(fit.summary()["parameter"])
+    designs = (course_design(120, 0, slowing=0.0, relief=relief) for relief in (0.1, 0.2))
+    fits = [dc.SigmoidModel().fit(design.cohort.with_markers([*"ABC"])) for design in designs]
+    assert_allclose(*(one.treatment_effect().loc["slowing"] for one in fits), atol=0.015)
+    less, more = (one.summary().query("parameter == 'symptomatic'")["estimate"] for one in fits)
+    assert_allclose(more - less, [-0.1] * 3, atol=0.005)
+    assert "shifts the markers" in repr(fits[0]) and "symptomatic effect" in fits[0].methods()
+    arms = fits[0].arm_curves([0, 0.01]).query("marker == 'A'")
+    assert_allclose(arms["treated"] - arms["untreated"], [0, less.iloc[0]], atol=2e-3)

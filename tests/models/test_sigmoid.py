@@ -266,10 +266,11 @@ def test_units_change_nothing(small, small_fit):
 
 def test_training_moves_to_fine_grids_where_coarse_ones_misjudge_patients():
     cohort = dc.datasets.pbc().with_markers(["log_bili", "albumin", "log_protime"])
-    fit = dc.SigmoidModel().fit(cohort)
+    model = dc.SigmoidModel(clock="entry")
+    fit = model.fit(cohort)
     # On coarse grids the two are over five nats apart, and so are fits from nearby starts.
     assert fit.diagnostics.objective == pytest.approx(fit.log_likelihood(cohort).sum(), abs=1)
     gap = fit.log_likelihood(cohort) - replace(fit, refined=False).log_likelihood(cohort)
     assert gap.max() < 15  # a surrogate that has swollen to fit one node is hundreds of nats out
-    other = dc.SigmoidModel().fit(cohort, jitter=0.1, seed=1)
+    other = model.fit(cohort, jitter=0.1, seed=1)
     assert other.diagnostics.restarts == pytest.approx(fit.diagnostics.restarts, abs=1)

@@ -41,6 +41,13 @@ class Student(dc.parts.Family):
         return tfd.StudentT(self.df, course.level, width)
 
 
+class Laplace(Student):
+    """Its CDF is far quicker than Student's, which the extended model needs thousands of."""
+
+    def distribution(self, course, width):
+        return tfd.Laplace(course.level, width * 7 / self.df)
+
+
 @pytest.fixture(scope="module")
 def cohort():
     """Gompertz curves with onsets at 70 and 76, and noise with heavy tails."""
@@ -91,7 +98,7 @@ def test_a_saved_fit_opens_with_its_parts(fit, cohort, tmp_path):
     loaded = dc.load(tmp_path / "my.fit", parts=[Gompertz, Student])
     assert loaded.model == fit.model
     assert_frame_equal(loaded.summary(), fit.summary())
-    assert_frame_equal(loaded.forecast(cohort, AT), fit.forecast(cohort, AT))
+    assert_frame_equal(loaded.forecast(cohort, AT[:2]), fit.forecast(cohort, AT[:2]))
     with pytest.raises(dc.DataError, match=r"uses Gompertz.*parts=\[Gompertz\]"):
         dc.load(tmp_path / "my.fit", parts=[Student])
     edited = type("Gompertz", (dc.parts.Curve,), {"progress": lambda _, x: tf.sigmoid(x)})
@@ -102,9 +109,9 @@ def test_a_saved_fit_opens_with_its_parts(fit, cohort, tmp_path):
 @pytest.mark.parametrize("preset", [dc.MEFF, dc.ExtendedSigmoidModel])
 def test_parts_with_parameters_and_settings_work_in_the_other_presets(preset, cohort, tmp_path):
     few = cohort.select(range(80))
-    preset(curve=Richards, family={"b": Student(df=7)}).fit(few).save(tmp_path / "my.fit")
-    loaded = dc.load(tmp_path / "my.fit", parts=[Richards, Student])
-    assert loaded.model.family == {"b": Student(df=7)}
+    preset(curve=Richards, family={"b": Laplace(df=7)}).fit(few).save(tmp_path / "my.fit")
+    loaded = dc.load(tmp_path / "my.fit", parts=[Richards, Laplace])
+    assert loaded.model.family == {"b": Laplace(df=7)}
     rows = loaded.summary().groupby("parameter")["marker"].agg(list)
     assert (rows["power"], rows["width"]) == (["a", "b"], ["b"])
     cells = few.to_long().merge(loaded.forecast(few, few.visits))

@@ -240,3 +240,13 @@ def test_words_counts_and_an_arm(tmp_path, visits):
     assert cohort.to_frame()["grade"].tolist() == visits["grade"].tolist()
     assert cohort.marker("n_falls").kind == "count"
     assert cohort.treatment.tolist() == (visits["sex"] == "m").tolist()
+
+
+def test_an_earlier_entry_and_a_diagnosis_that_visits_outlast(tmp_path, visits):
+    first = visits.groupby("ID")["age"].transform("min")
+    ill = 1 * (visits["ID"] < "S10")
+    frame = visits.assign(age_init=first - 1, dem=ill, agedem=first + 9 - 8.5 * ill)
+    cohort = drafted(tmp_path, frame).read()
+    assert cohort.diagnoses == {"event"} and cohort.follow_up["event"].sum() == 10
+    assert cohort.entry.tolist() == pytest.approx(first.groupby(visits["ID"]).first() - 1)
+    assert cohort.marker_names == ["score", "load", "grade"]

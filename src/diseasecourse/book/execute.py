@@ -38,6 +38,7 @@ def contained_environment(work: Path) -> dict[str, str]:
     environment |= dict.fromkeys(
         ["TF_NUM_INTRAOP_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"
     )
+    environment["TF_USE_LEGACY_KERAS"] = "1"  # TFP loads that Keras anyway; this spares the other
     # Matplotlib announces a slow first search for fonts, which would land on a page.
     if not any((work / "matplotlib").iterdir()):
         fonts = [sys.executable, "-c", "import matplotlib.font_manager"]

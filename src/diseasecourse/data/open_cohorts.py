@@ -1,4 +1,4 @@
-"""Real cohorts that anyone may use: the Mayo PBC trial, PAQUID, and a trial in cirrhosis."""
+"""Real cohorts that anyone may use: of liver disease, ageing, heart valves and kidney grafts."""
 
 import os
 import warnings
@@ -23,6 +23,9 @@ PAQUID_URL = (
 PAQUID_SHA256 = "7f9e11d1831507c0de8b340138f4afed9211acefe8da61f7bec2dc0d643fef33"
 CIRRHOSIS_URL = f"{_GITHUB}cran/JM/f00e607e886bc7a3fdd95cf95277c6ae6807349e/data/prothro.rda"
 CIRRHOSIS_SHA256 = "06a08a54aeefb8642baa1e7c75748caed394b25e1b5f55a6e6858f43a613d1fb"
+_JOINERML = f"{_GITHUB}cran/joineRML/04a2e44cd4c8e207bac3fd66c05533b3446b5a24/data/"
+HEART_VALVE_SHA256 = "ac7f38ea7c5eb9a4cbfcf06bd627e80856e3f0eebc0372238b1ecf76291b6c6c"
+KIDNEY_SHA256 = "8dc817c5e9c99a1f28eee7d4a54c676d2cd69801968047dcdda29feb3a1180dd"
 
 PBC_MARKERS = (
     Marker("log_bili", "up", modality="blood tests", unit="log mg/dL"),
@@ -148,11 +151,83 @@ def cirrhosis() -> Cohort:
     )
 
 
+def heart_valve() -> Cohort:
+    """Return 256 patients' echocardiograms after the replacement of their aortic valve.
+
+    The data are ``heart.valve`` from the R package joineRML (Lim and colleagues, 2008). The markers
+    are the pressure ``gradient`` across the valve, the left ventricle's ``mass_index``, and its
+    ``ejection_fraction``. The covariate is ``female``, and the event is death. The file is found as
+    :func:`paquid`'s is.
+
+    Raises:
+        DataUnavailable: If no file with the right checksum can be had.
+    """
+    raw = _r_frame("heart.valve", f"{_JOINERML}heart.valve.rda", HEART_VALVE_SHA256)
+    names = {"grad": "gradient", "lvmi": "mass_index", "ef": "ejection_fraction", "sex": "female"}
+    raw = raw.select_dtypes("number").astype(float).rename(columns=names)
+    return Cohort.from_frame(
+        raw.assign(age=raw["age"] + raw["time"], end=raw["age"] + raw["fuyrs"]),
+        subject="num",
+        age="age",
+        markers=[
+            Marker("gradient", "up", unit="mmHg"),
+            Marker("mass_index", "up", unit="g/m²"),
+            Marker("ejection_fraction", "down", bounds=(0, 100), unit="%"),
+        ],
+        covariates=["female"],
+        end="end",
+        event="status",
+        causes={1: "death"},
+        source="Heart valves",
+    )
+
+
+def kidney() -> Cohort:
+    """Return 407 patients' tests after a kidney transplant in Leuven, twice a year.
+
+    The data are ``renal`` from the R package joineRML (Rizopoulos and Ghosh, 2011). The markers are
+    the filtration rate ``gfr``, ``haematocrit`` and ``proteinuria``. The covariate is ``gender``,
+    and the event is the failure of the graft. The file is found as :func:`paquid`'s is.
+
+    The file has every test, and its first months show recovery from surgery. So from month six on,
+    each half-year is one visit, with its last value of each marker and the date of its last test.
+
+    Raises:
+        DataUnavailable: If no file with the right checksum can be had.
+    """
+    tables = _r_object("renal", f"{_JOINERML}renal.rda", KIDNEY_SHA256)
+    tables = {key: table.rename(columns=str).astype({"id": int}) for key, table in tables.items()}
+    markers = [
+        Marker("gfr", "down", unit="mL/min/1.73 m²"),
+        Marker("haematocrit", "down", unit="%"),
+        Marker("proteinuria", "up", kind="binary"),
+    ]
+    tests = pd.concat(tables[key] for key in ("gfr", "haem", "prot")).query("years >= 0.5")
+    tests = tests.sort_values("years", kind="stable")[["id", "years", *(m.name for m in markers)]]
+    visits = tests.groupby([tests["id"].to_numpy(), tests["years"].to_numpy() // 0.5]).last()
+    frame = tables["surv"].merge(visits, on="id", how="left")
+    return Cohort.from_frame(
+        frame.assign(age=frame["age"] + frame["years"], end=frame["age"] + frame["fuyears"]),
+        subject="id",
+        age="age",
+        markers=markers,
+        covariates=["gender"],
+        end="end",
+        event="failure",
+        causes={1: "graft failure"},
+        source="Kidney transplants",
+    )
+
+
 def _r_frame(name: str, url: str, sha256: str) -> pd.DataFrame:
+    return _r_object(name, url, sha256).rename(columns=str)
+
+
+def _r_object(name: str, url: str, sha256: str) -> Any:
     path = fetch(f"{name}.rda", url, sha256)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Unknown encoding")  # the names are plain ASCII
-        return rdata.read_rda(path)[name].rename(columns=str)
+        return rdata.read_rda(path)[name]
 
 
 def fetch(name: str, url: str, sha256: str) -> Path:

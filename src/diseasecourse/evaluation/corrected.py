@@ -11,10 +11,11 @@ class Corrected:
     """A method whose forecasts are moved and widened by as much as they prove wrong in training.
 
     Its fit has ``forecast``, ``quantiles`` and ``probability_worse``. The wrapped fit is ``raw``.
-    Like the extended model, it treats every marker as continuous.
+    It treats every marker as continuous, and takes logarithms where a model would.
 
     Args:
-        method: A model or baseline whose fit has ``quantiles``.
+        method: A model or baseline. If its fit has no ``quantiles``, its points are given a normal
+            distribution, whose width the correction then learns.
     """
 
     method: Any

@@ -46,6 +46,7 @@ def course_design(
     slowing: float | None = None,
     start: Literal["entry", "later"] = "entry",
     older_arm: float = 0.0,
+    relief: float = 0.0,
     shape: str = "sigmoid",
     events: bool = False,
 ) -> CourseDesign:
@@ -59,6 +60,7 @@ def course_design(
         slowing: If given, half of the subjects are treated, which slows their clock by this share.
         start: Whether treatment starts at entry, or at the second or third visit.
         older_arm: The years by which the treated are older.
+        relief: By how much every marker is lower while treatment is given.
         shape: One of ``SHAPES``.
         events: Whether follow-up can end in the ``CAUSES``, for up to eight years.
     """
@@ -80,6 +82,7 @@ def course_design(
 
     years = np.tile(np.arange(N_VISITS, dtype=float), (n, 1))
     values = level(years) + rng.normal(0, NOISE, (n, N_VISITS, 4))
+    values -= relief * (years > began)[..., None]
     frame = pd.DataFrame(values.reshape(-1, 4), columns=MARKERS).assign(
         subject=np.repeat(np.arange(n), N_VISITS),
         age=(entry + years).ravel(),

@@ -48,6 +48,7 @@ def cross_validate(
 
     Each method is fitted once a fold. For each history length it is shown that many of a test
     subject's first visits, with no annotation, ``end`` or ``event``, and forecasts all the rest.
+    Those visits took place, so forecasts are made with ``given="measured"``.
 
     Args:
         models: Models and baselines, by the name to report.
@@ -172,6 +173,8 @@ def _forecast(
     test = test if markers is None else test.with_markers(markers)
     exact = test.to_frame()[test.marker_names].mask(test.censored != 0)  # "<15" has no error
     measured = test.with_values(exact).to_long().rename(columns={"value": "observed"})
+    # Only visits that took place can be scored, which matters to a fit that tells those apart.
+    given = {"given": "measured"} if hasattr(fit, "measured_correction") else {}
     frames = []
     for n in history:
         cells = measured[measured["visit"] >= n]
@@ -181,12 +184,12 @@ def _forecast(
         past = test.select(at["subject"].unique()).first_visits(n)
         origin = test.first_visits(max(n, 1)).visits.groupby("subject")["age"].max()
         cells = cells.assign(horizon=cells["age"] - cells["subject"].map(origin))
-        cells = cells[["subject", "age", "visit", "horizon", "marker", "observed"]].merge(
-            fit.forecast(past, at, level=level), how="left", on=CELL, validate="1:1"
-        )
+        found = fit.forecast(past, at, level=level, **given).drop(columns="alive", errors="ignore")
+        cells = cells[["subject", "age", "visit", "horizon", "marker", "observed"]]
+        cells = cells.merge(found, how="left", on=CELL, validate="1:1")
         cells["crps"] = cells["pit"] = np.nan
         if distribution and hasattr(fit, "quantiles"):
-            table = fit.quantiles(past, at, PROBABILITIES)
+            table = fit.quantiles(past, at, PROBABILITIES, **given)
             table = table.pivot(index=CELL, columns="probability", values="value")
             quantiles = table.reindex(pd.MultiIndex.from_frame(cells[CELL])).to_numpy()
             outcome = cells["observed"].to_numpy()

@@ -10,7 +10,7 @@ from diseasecourse.cohort import Cohort
 from diseasecourse.cohort.covariates import CovariateEncoder
 from diseasecourse.cohort.outcomes import causes_of
 from diseasecourse.errors import DataError
-from diseasecourse.evaluation.risks import landmark
+from diseasecourse.evaluation.risks import RISK, landmark
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class LandmarkCoxFit:
         total = steps.sum(axis=2, keepdims=True)
         struck = np.exp(total - total.cumsum(axis=1)) * -np.expm1(-total)
         incidence = (years[:, None] >= times) @ (struck * steps / np.maximum(total, 1e-300))
-        keys = pd.MultiIndex.from_product([test.index, years, causes], names=_KEYS)
+        keys = pd.MultiIndex.from_product([test.index, years, causes], names=RISK)
         return pd.DataFrame({"risk": incidence.ravel().clip(0, 1)}, keys).reset_index()
 
     def _features(self, cohort: Cohort) -> pd.DataFrame:
@@ -78,6 +78,3 @@ class LandmarkCoxFit:
         design = CovariateEncoder.for_baseline(self.cohort).encode(cohort)
         values = np.hstack([latest.last().reindex(cohort.subject_ids), design], dtype=float)
         return pd.DataFrame(values, cohort.subject_ids).add_prefix("x")
-
-
-_KEYS = ["subject", "years", "cause"]

@@ -15,7 +15,7 @@ from diseasecourse.errors import DataError, check_count, suggest
 from diseasecourse.evaluation.cross_validation import FoldFit
 
 QUESTION = ["history", "years", "cause"]
-_RISK = ["subject", "years", "cause"]
+RISK = ["subject", "years", "cause"]
 
 
 def landmark(cohort: Cohort, n_visits: int) -> tuple[Cohort, pd.DataFrame]:
@@ -62,11 +62,11 @@ def risk_folds(
             if len(after):
                 # A fit whose training subjects never had some cause gives it no chance.
                 asked = pd.MultiIndex.from_product(
-                    [after.index, np.unique(years) * 1.0, causes], names=_RISK
+                    [after.index, np.unique(years) * 1.0, causes], names=RISK
                 )
                 risks = (
                     one.fit.risk(past, np.unique(years))
-                    .set_index(_RISK)
+                    .set_index(RISK)
                     .reindex(asked, fill_value=0)
                 )
                 risks = risks.reset_index().join(after, on="subject")

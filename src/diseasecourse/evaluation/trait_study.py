@@ -75,7 +75,9 @@ def _forecasts(fit: Any, new: Design) -> np.ndarray:
     visits = new.cohort.visits
     later = visits.groupby("subject").cumcount() >= 2
     history = new.cohort.first_visits(2).trusting()
-    quantiles = fit.quantiles(history, visits[later], PROBABILITIES)["value"].to_numpy()
+    quantiles = fit.quantiles(history, visits[later], PROBABILITIES, given="measured")[
+        "value"
+    ].to_numpy()
     observed = new.values[later].to_numpy(float).ravel()
     place = pit(observed, quantiles.reshape(len(observed), -1), np.random.default_rng(0))
     return np.asarray((place >= 0.05) & (place <= 0.95))

@@ -36,8 +36,9 @@ def compare_fits(fits: Mapping[str, Fit], cohort: Cohort) -> pd.DataFrame:
     hazards = [fit.composition.events for fit in fits.values()]
     events = len({one and (one.causes, one.from_entry) for one in hazards}) == 1 and all(hazards)
     events, rows, first = events and cohort.follow_up is not None, [], next(iter(fits))
+    exact = {name: _exact(fit, cohort) for name, fit in fits.items()}
     for name, fit in fits.items():
-        if not np.array_equal(_exact(fit, cohort), _exact(fits[first], cohort)):
+        if not np.array_equal(exact[name], exact[first]):
             raise DataError(
                 f"{name!r} and {first!r} differ in their markers, or in which values they take as "
                 "ranks or as censored, so compare their forecasts with cross_validate instead."
@@ -62,8 +63,7 @@ def _exact(fit: Fit, cohort: Cohort) -> Array:
 
 def _n_hazard_parameters(fit: Fit) -> int:
     layout = fit.composition.layout
-    own = [one for one in layout.parameters if "cause" in one.axes]
-    return sum(int(np.broadcast_to(p.where & p.free, layout.shapes[p.name]).sum()) for p in own)
+    return sum(int(layout.fitted(one).sum()) for one in layout.parameters if "cause" in one.axes)
 
 
 def _log_likelihood(fit: Fit, cohort: Cohort, events: bool) -> tuple[float, int]:

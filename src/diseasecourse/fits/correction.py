@@ -1,22 +1,30 @@
 """A correction of forecasts, learnt by forecasting the training subjects' own later visits.
 
-The likelihood describes whole records, and not who comes back. Those still measured after many
-years are healthier than it expects, above all where it expects the worst; and trajectories wander
-more than a few latents can follow. Both show when later visits are forecast from the first ones:
-the normal scores of what was measured should be standard normal, and are not. So the scores are
-regressed on a few features of the forecast, and new forecasts are moved and widened to match.
+Trajectories wander more than a few latents can follow, and that shows when later visits are
+forecast from the first ones: the normal scores of what was measured should be standard normal, and
+are not. So the scores are regressed on a few features of the forecast, and new forecasts are moved
+and widened to match.
+
+Only those who come back can be scored, and a late visit is reached by those whose visits in between
+went well. So all the later visits give the correction for someone who is measured. The one for
+everyone alive uses only the very next visit, before which nobody could leave for a reason that the
+forecast did not see. It fades beyond that horizon, where the likelihood has the last word: that
+needs no model of who leaves, so long as they leave because of what was measured.
+
+Weighting late visits by the inverse of the chance of attending does less well, since the sickest
+never attend, and nobody can stand in for them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from diseasecourse.cohort import Cohort
+from diseasecourse.fits.backtests import backtests
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecaster import GRID, Forecaster, QuantileFunction
 from diseasecourse.fits.request import Request
@@ -28,12 +36,8 @@ FEATURES = ("constant", "horizon", "level", "horizon Ã— level", "recent values â
 #: Yields some rows of a request at a time, with their distributions.
 Source = Callable[[Request], Iterable[tuple[Array, Forecaster]]]
 
-_VISITS_SHOWN = (1, 2, 3, 5, 8)
-_MAX_CASES = 1200
-_MAX_VISITS = 5000
 _PRIOR_SUBJECTS = 12  # so many imaginary subjects need no correction
 _MAX_SHIFT = 2.0  # standard deviations
-_FAR = 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +48,13 @@ class Correction:
         reach: Twice the mean horizon from which it was learnt.
         weights: ``[marker, feature]``: the shift for a unit of each feature.
         log_spread: The log of each marker's widening.
+        until: The horizon beyond which the shift fades.
     """
 
     reach: Array
     weights: Array
     log_spread: Array
+    until: Array | float = np.inf
 
     @classmethod
     def widening(cls, n_parameters: int, n_markers: int, n_subjects: int) -> Self:
@@ -62,30 +68,41 @@ class Correction:
         return cls(np.ones(()), np.zeros((n_markers, len(FEATURES))), np.full(n_markers, optimism))
 
     @classmethod
-    def learn(cls, source: Source, cohort: Cohort, encoding: Encoding, n_parameters: int) -> Self:
-        """Return the correction of any source of forecasts, from the cohort that trained it."""
+    def learn(
+        cls, source: Source, cohort: Cohort, encoding: Encoding, n_parameters: int
+    ) -> tuple["Correction", "Correction"]:
+        """Return the corrections for the living and for the measured, from the training cohort."""
         panel, n_markers = encoding.panel(cohort).measured(), len(encoding.markers)
         least = cls.widening(n_parameters, n_markers, panel.n_subjects)
-        weights, log_spread = np.zeros((n_markers, len(FEATURES))), np.zeros(n_markers)
-        tests = list(_backtests(cohort, encoding))
+        tests = list(backtests(cohort, encoding))
         if not tests:
-            return least
-        reach = np.array(2 * np.hstack([request.ahead for request, _ in tests]).mean(dtype=float))
-        plain, parts = cls(reach, weights, log_spread), []
+            return least, least
+        reach = np.array(2 * np.hstack([test.request.ahead for test in tests]).mean(dtype=float))
+        plain, parts = replace(least, reach=reach), []
         half_gap = encoding.sketch(panel).gap[:, None] * [-0.5, 0.5]
-        for request, later in tests:
-            person = cohort.locate(request.at["subject"])
+        for request, later, is_next in tests:
+            known = np.array([cohort.locate(request.at["subject"]), is_next, request.ahead]).T
             for rows, raw in source(request):
                 one, edges = Corrected(raw, plain, request, rows), later[rows] + half_gap
                 cdf = raw.cdf(np.nan_to_num(edges))
-                parts.append((person[rows], one.features, one.moments[1], edges, cdf))
-        person, features, spread, edges, cdf = map(np.concatenate, zip(*parts, strict=True))
-        scores = _scores(edges, cdf, encoding.limits)
-        for k, seen in enumerate(np.isfinite(edges[..., 0]).T):
-            if seen.any():
-                own = features[seen, k], scores[seen, k], spread[seen, k]
-                weights[k], log_spread[k] = _regress(*own, len(np.unique(person[seen])))
-        return cls(reach, weights, log_spread + least.log_spread)
+                parts.append((known[rows], one.features, one.moments[1], edges, cdf))
+        columns = (np.concatenate(column) for column in zip(*parts, strict=True))
+        known, features, spread, edges, cdf = columns
+        (person, is_next, ahead), scores = known.T, _scores(edges, cdf, encoding.limits)
+
+        def regressed(rows: Array, x: Array) -> tuple[Array, Array]:
+            weights, log_spread = np.zeros_like(least.weights), np.zeros(n_markers)
+            for k, seen in enumerate(np.isfinite(edges[..., 0]).T & rows):
+                if seen.any():
+                    own = x[seen, k], scores[seen, k], spread[seen, k]
+                    weights[k], log_spread[k] = _regress(*own, len(np.unique(person[seen])))
+            return weights, log_spread + least.log_spread
+
+        measured = cls(reach, *regressed(is_next >= 0, features))
+        timeless = ["horizon" not in name for name in FEATURES]
+        weights, log_spread = regressed(is_next > 0, features * timeless)
+        until = np.median(ahead[is_next > 0]) if is_next.any() else np.inf
+        return cls(reach, weights, np.maximum(log_spread, measured.log_spread), until), measured
 
 
 class Corrected(Forecaster):
@@ -114,6 +131,7 @@ class Corrected(Forecaster):
         columns = np.broadcast_arrays(1.0, horizon, level, horizon * level, surprise)
         measured = np.isfinite(self._recent).any(axis=1, keepdims=True)
         fade = measured * np.exp(10 * np.minimum(self._ahead, 0))
+        fade /= np.maximum(self._ahead * self._by.reach / self._by.until, 1)
         return np.asarray(np.stack(columns, axis=-1) * fade[..., None])
 
     def cdf(self, values: Array) -> Array:
@@ -127,37 +145,6 @@ class Corrected(Forecaster):
             return super()._rough_curve()
         centre, spread = self.moments[..., None]
         return self._through(centre + spread * np.sinh(np.linspace(-5, 5, GRID)))
-
-
-def _backtests(cohort: Cohort, encoding: Encoding) -> Iterator[tuple[Request, Array]]:
-    """Cut records short at several lengths. Yield requests, and what was then measured."""
-    cohort = cohort.with_visits(cohort.to_frame()[encoding.names].notna().any(axis=1)).trusting()
-    frame = cohort.to_frame()
-    visit = frame.groupby("subject", sort=False).cumcount().to_numpy()
-    owner = cohort.locate(frame["subject"])
-    people, n_visits = np.unique(owner, return_counts=True)
-    some = _evenly(len(people), 4 * _MAX_CASES)
-    cases = np.argwhere(n_visits[some, None] > np.array(_VISITS_SHOWN))
-    person, length = cases[_evenly(len(cases), _MAX_CASES)].T
-    cases = pd.DataFrame({"owner": people[some[person]], "shown": np.take(_VISITS_SHOWN, length)})
-    later = cases.merge(pd.DataFrame({"owner": owner, "visit": visit, "row": range(len(visit))}))
-    later = later[later["visit"] >= later["shown"]]
-    values = np.column_stack(
-        [s.encode(frame[s.marker.name], frame["subject"]) for s in encoding.markers]
-    )
-    low, high = np.transpose([scale.seen for scale in encoding.markers])
-    values[(values < low) | (values > high)] = np.nan  # a wild value tests no forecast
-    sides = cohort.censored[encoding.names].to_numpy() * [s.marker.sign for s in encoding.markers]
-    # What was measured lies between two edges, of which a censored cell has one far away.
-    values = np.stack([values - _FAR * (sides < 0), values + _FAR * (sides > 0)], axis=-1)
-    for shown, rows in later.iloc[_evenly(len(later), _MAX_VISITS)].groupby("shown")["row"]:
-        at = frame[["subject", "age"]].iloc[rows]
-        history = cohort.with_visits(visit < shown).select(at["subject"].unique())
-        yield Request(encoding, history.without_follow_up(), at), values[rows]
-
-
-def _evenly(n: int, at_most: int) -> Array:
-    return np.unique(np.linspace(0, n - 1, min(n, at_most)).round().astype(int))
 
 
 def _scores(edges: Array, cdf: Array, limits: Array) -> Array:

@@ -13,7 +13,7 @@ from diseasecourse.cohort.outcomes import GRACE
 from diseasecourse.cohort.scaling import standardisation, standardised
 from diseasecourse.cohort.spells import in_arms, lacking_contrast, spells, treated_share
 from diseasecourse.errors import DataError, suggest
-from diseasecourse.fits.marker_scale import MarkerScale
+from diseasecourse.fits.marker_scale import MarkerScale, tupled
 from diseasecourse.fits.outcome import Outcome
 from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.parts.sketch import Sketch
@@ -52,6 +52,7 @@ class Encoding:
     n_treated: int = 0  # subjects followed on treatment, if its effect is estimated
     arms: bool = False  # whether treatment is an arm, which runs from entry
     untreatable: str = ""  # why it is not, for a cohort that records treatment
+    symptomatic: bool = False  # whether it also moves the markers at once
 
     @classmethod
     def learn(
@@ -245,10 +246,6 @@ class Encoding:
             "covariates": tuple(CovariateScale(**item) for item in saved["covariates"]),
             "categories": {name: tuple(known) for name, known in saved["categories"].items()},
             "age_range": tuple(saved["age_range"]),
-            "outcome": Outcome(**{n: _tupled(v) for n, v in saved.get("outcome", {}).items()}),
+            "outcome": Outcome(**tupled(saved.get("outcome", {}))),
         }
         return cls(**{**saved, **made})
-
-
-def _tupled(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value

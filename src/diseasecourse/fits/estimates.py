@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from diseasecourse.fits.reference import Covariates, Reference
 from diseasecourse.inference.panel import Array
 from diseasecourse.parts.layout import Layout
 from diseasecourse.parts.part import MARKER, Origin, Parameter, Unit
+
+_USUAL: tuple[Literal["means", "zero"], ...] = ("means", "zero")
 
 
 class Estimate(NamedTuple):
@@ -53,10 +55,11 @@ def estimates(
 ) -> Iterator[Estimate]:
     """Yield the rows of a summary, from ``[draw, entry]`` globals. Ages count from ``epoch``."""
     p, covariates = layout.values(draws), encoding.covariates
+    references = {usual: Reference.of(encoding, usual if at is None else at) for usual in _USUAL}
     for one in layout.parameters:
         if one.unit is None:
             continue
-        reference = Reference.of(encoding, (one.reference or "means") if at is None else at)
+        reference = references[one.reference or "means"]
         origin = Origin(-encoding.age_centre / encoding.age_scale, reference.x)
         values: Any = one.shown(p, origin) if one.shown else getattr(p, one.name)
         where = np.broadcast_to(one.where, layout.shapes[one.name])

@@ -5,13 +5,14 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 from tensorflow_probability import distributions as tfd
 
-from diseasecourse.cohort import Cohort, Marker
+from diseasecourse.cohort import Cohort, Marker, require_cohort
 from diseasecourse.errors import DataError, check_count
 from diseasecourse.fits import resilience, storage
 from diseasecourse.fits.checks import record
@@ -20,11 +21,11 @@ from diseasecourse.fits.checks.wild import wild_cells
 from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecaster import Forecaster
-from diseasecourse.fits.forecasting import Forecasting
+from diseasecourse.fits.forecasting import Forecasting, Given
 from diseasecourse.fits.forecasts import Forecasts
 from diseasecourse.fits.joint import Joint
 from diseasecourse.fits.methods import sentences
-from diseasecourse.fits.request import Request, crossed
+from diseasecourse.fits.request import Request
 from diseasecourse.fits.residuals import quantile_residuals
 from diseasecourse.fits.scoring import Scorer
 from diseasecourse.fits.staging import Staging
@@ -37,6 +38,7 @@ from diseasecourse.inference.panel import Array, Panel
 from diseasecourse.inference.sampled import pinned_density
 from diseasecourse.markup import without_maths
 from diseasecourse.parts.composition import Composition
+from diseasecourse.parts.layout import unflatten
 
 
 class Preset(Protocol):
@@ -87,6 +89,8 @@ class Fit(Staging, Forecasting):
     theta: Array
     covariance: Array | None = None  # of theta; NaN for an entry that the data leave open
     correction: Correction | None = None
+    measured_correction: Correction | None = None
+    hazard_shift: Array | None = None  # added to each cause's log hazard, to forecast with
     draw_order: Array | None = None  # the entries of theta as a file of an earlier format had them
     findings: tuple[record.Check, ...] = ()
 
@@ -153,6 +157,15 @@ class Fit(Staging, Forecasting):
     @property
     def _scorer(self) -> Scorer:
         return Scorer(self.encoding, self.composition, self._estimator, self.theta)
+
+    @property
+    def _forecaster(self) -> Scorer:
+        """The same, with any shift of the hazards."""
+        if self.hazard_shift is None:
+            return self._scorer
+        layout = self.composition.layout
+        hazard = layout.values(self.theta).hazard + self.hazard_shift
+        return replace(self._scorer, theta=layout.changed(self.theta, hazard=hazard))
 
     @property
     def _estimator(self) -> Estimator:
@@ -229,7 +242,7 @@ class Fit(Staging, Forecasting):
         scores are the model's own, without any correction of its forecasts.
         """
         at = cohort.visits[["subject", "age"]]
-        scores = self._by_row_and_marker(cohort, at, Forecasts.expected)
+        scores = self._by_marker(Request(self.encoding, cohort, at), "alive", Forecasts.expected)
         return pd.concat([at, pd.DataFrame(scores, columns=self.encoding.marker_order)], axis=1)
 
     def residuals(self, cohort: Cohort, *, seed: int = 0) -> pd.DataFrame:
@@ -261,11 +274,21 @@ class Fit(Staging, Forecasting):
         values = self._scorer.by_subject(cohort, lambda panel: self._scorer.posterior(panel)[0])
         return pd.Series(values, cohort.subject_ids, name="log_likelihood")
 
-    def _source(self, request: Request) -> Iterator[tuple[Array, Forecaster]]:
-        return self._scorer.predictives(request)
+    def _source(self, request: Request, whole: bool = False) -> Iterator[tuple[Array, Forecaster]]:
+        return self._forecaster.predictives(request, whole=whole)
+
+    @property
+    def _mortal(self) -> bool:
+        return self.composition.events is not None and any(self.composition.events.terminal)
 
     def probability_ever_worse(
-        self, history: Cohort, at: pd.DataFrame, marker: str, threshold: float | str
+        self,
+        history: Cohort,
+        at: pd.DataFrame,
+        marker: str,
+        threshold: float | str,
+        *,
+        given: Given = "alive",
     ) -> pd.DataFrame:
         """Return subject, age and the probability of having crossed the threshold by that age.
 
@@ -277,20 +300,39 @@ class Fit(Staging, Forecasting):
         index, limit = self._threshold(marker, threshold)
         request = Request(self.encoding, history, at)
         chances = np.empty(len(at))
-        for rows, raw in self._scorer.predictives(request, whole=True):
-            forecasts = self._corrected(raw, request, rows)
+        for rows, forecasts in self._forecasts(request, given, whole=True):
             chances[rows] = forecasts.probability_ever_worse(index, limit, request.owner[rows])
-        return crossed(at).assign(probability=chances)
+        return request.at.assign(probability=chances)
 
-    def simulate(self, design: Cohort, *, seed: int) -> Cohort:
+    def with_slowing(self, slowing: float) -> Self:
+        """Return the fit with a supposed treatment, which does nothing but slow by this share.
+
+        It is for simulating and forecasting cohorts that record who is treated. It has no
+        intervals, and any effects of treatment that this fit estimated are set aside.
+        """
+        if not (isinstance(slowing, Real) and -np.inf < slowing < 1):
+            raise DataError(f"slowing must be a share below 1, such as 0.3, not {slowing!r}.")
+        n_treated = self.encoding.n_treated or 1
+        encoding = replace(self.encoding, n_treated=n_treated, arms=False, symptomatic=False)
+        known = unflatten(self.theta, self.composition.layout.shapes)
+        supposed = {"slowing": slowing, "symptomatic": 0, "hazard_treatment": 0}
+        theta = self.model.compose(encoding).layout.flatten(known | supposed, default=0)
+        return replace(self, encoding=encoding, theta=theta, covariance=None, draw_order=None)
+
+    def simulate(self, design: Cohort, *, seed: int, deaths: bool = False) -> Cohort:
         """Return synthetic measurements of new subjects with the design's covariates and visits.
 
         Each cell that is observed in ``design`` is drawn afresh, and clipped to its bounds. None
-        is wild, or censored at a limit of detection.
+        is wild, or censored at a limit of detection. With ``deaths``, a fit that has a hazard
+        also draws the events that end follow-up, and leaves the cells after them empty.
         """
+        require_cohort(design)
+        design, deaths = design.without_follow_up(), deaths and self._mortal
         joint = Joint(self.composition, self.theta, self.encoding, design)
         check_count("seed", seed, 0, 2**62 - 1)
-        drawn = joint.distribution(recorded=False).sample(seed=divmod(int(seed), 2**31)[::-1])
+        drawn = joint.distribution(recorded=False, events=deaths).sample(
+            seed=divmod(int(seed), 2**31)[::-1]
+        )
         design = design.with_markers(
             [name for name in design.marker_names if name in self.encoding.names]
         )
@@ -304,8 +346,12 @@ class Fit(Staging, Forecasting):
             if levels is not None:  # a model may treat an ordinal marker as continuous
                 column = np.take(levels, np.abs(column[:, None] - levels).argmin(axis=1))
             frame.loc[frame[name].notna(), name] = np.clip(column, *design.marker(name).limits)
-        simulated = design.with_values(frame).without_follow_up()
-        return replace(simulated, synthetic=True, source="simulated from a fit")
+        if deaths and (events := self.composition.events):
+            ends = np.where(
+                np.take([False, *events.terminal], np.int32(drawn.event)), drawn.end, np.inf
+            )
+            frame.loc[design.visits["age"] > ends[design.locate(design.visits["subject"])]] = np.nan
+        return replace(design.with_values(frame), synthetic=True, source="simulated from a fit")
 
     # As TensorFlow Probability objects
 

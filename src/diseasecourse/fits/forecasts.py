@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from diseasecourse.cohort.lattice import Lattice
 from diseasecourse.fits.correction import Corrected
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecaster import Forecaster, QuantileFunction
@@ -81,16 +82,21 @@ class Forecasts:
                     values = values.clip(near[:, :1].clip(max=low), near[:, 1:].clip(min=high))
                 values = scale.decode(values)
                 mode[:, index] = scale.decode(curve.mode(0 if scale.shift is None else scale.scale))
-                if scale.step and getattr(self._forecaster, "moves", False):
-                    steps = np.round((median[:, index] - scale.origin) / scale.step)
-                    nearest = scale.origin + steps * scale.step
-                    median[:, index] = np.clip(nearest, lower[:, index], upper[:, index])
             else:
                 values, mass = self._ordinal(index)
                 mode[:, index] = values[mass.argmax(axis=1)]
             mean[:, index] = np.clip((mass * values).sum(axis=1), *scale.marker.limits)
             sd[:, index] = np.sqrt((mass * (values - mean[:, index, None]) ** 2).sum(axis=1))
         return np.stack([mean, median, mode.clip(lower, upper), sd, lower, upper], axis=-1)
+
+    def possible(self, level: float) -> Array:
+        """Return :meth:`summaries` with a median and a mode that could be measured."""
+        found, columns = self.summaries(level), [1, 2, 4, 5]
+        for index, scale in enumerate(self._scales):
+            if scale.levels is None:
+                lattice, own = Lattice(scale.step, scale.origin), found[:, index, columns]
+                found[:, index, columns] = lattice.rounded(scale.marker, own.T).T
+        return found
 
     def expected(self) -> Array:
         """Return the expected measurements, by the cheapest route that the families allow."""

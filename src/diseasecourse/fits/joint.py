@@ -19,6 +19,7 @@ from diseasecourse.parts.part import MARKER
 from diseasecourse.parts.populations import Variable
 
 _Root = tfd.JointDistributionCoroutine.Root
+_NEWTON_STEPS = 9
 _MOMENT = 1e-4  # years: ends that are this close are the same
 
 
@@ -52,8 +53,8 @@ class Joint:
             self._entry = encoding.years(model.events.start(panel.subjects))[:, None]
         self._cut_off = np.where(panel.subjects.event, entry + longest, end)[:, None]
 
-    def distribution(self, recorded: bool = True) -> tfd.JointDistribution:
-        """Return the joint distribution. Unless ``recorded``, it draws no event, slip or limit."""
+    def distribution(self, recorded: bool = True, events: bool = True) -> tfd.JointDistribution:
+        """Return the joint distribution. Unless ``recorded``, it draws no slip or limit."""
         model, likelihood, order = self._model, self._likelihood, self._encoding.user_order
         shape = [self._panel.n_subjects]
 
@@ -76,7 +77,7 @@ class Joint:
                 resilient = tf.gather(resilient, np.argsort(order), axis=-1)
             rules = self._measurements_log_prob, partial(self._draw_measurements, recorded)
             yield _Given([resilient, *z], len(self.marker), *rules, name="measurements")
-            if recorded and model.events is not None:
+            if events and model.events is not None:
                 end = yield _Given(z, shape[0], self._end_log_prob, self._draw_end, name="end")
                 happened = tf.cast(end < self._cut_off[:, 0] - _MOMENT, tf.float64)
                 if len(model.events.causes) == 1:
@@ -251,15 +252,18 @@ class Joint:
         return tf.reduce_sum(tf.where(possible, terms, -np.inf), axis=0)
 
     def _draw_end(self, seed: Any, *z: tf.Tensor) -> tf.Tensor:
-        """Return where the chance of lasting falls to a uniform draw, by bisection."""
+        """Return where the chance of lasting falls to a uniform draw, by Newton's method."""
         shape = [self._panel.n_subjects, z[0].shape[-1]]
         target = tf.math.log(tf.random.stateless_uniform(shape, seed, dtype=tf.float64))
-        low, high = self._entry, self._cut_off
-        for _ in range(22):
-            middle = (low + high) / 2
-            lasts = self._hazards(z, tf.convert_to_tensor(middle))[0] > target
-            low, high = tf.where(lasts, middle, low), tf.where(lasts, high, middle)
-        return high
+        low, high, end = self._entry, self._cut_off, self._cut_off + 0 * target
+        for _ in range(_NEWTON_STEPS):
+            lasting, log_hazards = self._hazards(z, end)
+            low, high = tf.where(lasting > target, end, low), tf.where(lasting > target, high, end)
+            # In the log of the cumulative hazard, which is straighter than the hazard itself.
+            hazard = tf.reduce_sum(tf.exp(log_hazards), axis=1)
+            guess = end + tf.math.log(target / lasting) * -lasting / hazard
+            end = tf.where((guess >= low) & (guess <= high), guess, (low + high) / 2)
+        return end
 
 
 class _Given(tfd.Distribution):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Marker, strays, validation
+from diseasecourse.cohort.lattice import Lattice
 from diseasecourse.cohort.scaling import standardisation
 from diseasecourse.cohort.skew import wants_logs
 from diseasecourse.cohort.trends import Trend
@@ -80,7 +81,7 @@ class MarkerScale:
         values = np.sort(sound["value"].to_numpy())
         exact = np.sort(sound.loc[sound["side"] == 0, "value"].to_numpy())
         centre, sd = standardisation(values if shift is None else np.log(values + shift))
-        grid = (1.0, 0.0) if marker.kind == "count" else _lattice(exact)
+        grid = Lattice.of(marker, exact)
         found = cls(marker, centre, marker.sign * sd, levels, *grid, shift, wild=wild)
 
         encoded = found.encode(cells["value"], cells["subject"])
@@ -98,9 +99,7 @@ class MarkerScale:
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         """Return the scale that ``dataclasses.asdict`` described, by way of JSON."""
-        fields: dict[str, Any] = {
-            name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()
-        }
+        fields = tupled(saved)
         return cls(Marker(**fields.pop("marker")), **fields)
 
     def forward(self, values: Any, clip: bool = True) -> Array:
@@ -177,6 +176,11 @@ class MarkerScale:
         return np.asarray(found.round() if self.marker.kind == "count" else found)
 
 
+def tupled(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fields of a dataclass with the tuples that JSON made into lists."""
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()}
+
+
 def _refuse_constant(marker: Marker, values: pd.Series) -> None:
     if values.nunique() < 2:
         fault = f"is always {values.iloc[0]:g}" if len(values) else "is never observed"
@@ -229,16 +233,3 @@ def _shift(marker: Marker, cells: pd.DataFrame, logs: bool) -> float | None:
 
 def _whole(values: Array) -> Range:
     return float(np.floor(values.min())), float(np.ceil(values.max()))
-
-
-def _lattice(values: Array) -> tuple[float, float]:
-    """Return the step and origin of the even grid on which sorted values lie, or zeros."""
-    distinct = np.unique(values)
-    if len(distinct) < 2:
-        return 0.0, 0.0
-    span = distinct[-1] - distinct[0]
-    n_steps = np.round(span / np.diff(distinct).min())
-    places = (distinct - distinct[0]) / span * n_steps
-    if n_steps > min(1000, len(values)) or np.abs(places - places.round()).max() > 1e-6:
-        return 0.0, 0.0
-    return float(span / n_steps), float(distinct[0] % (span / n_steps))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from diseasecourse.cohort.coding import UNNAMED
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.markup import listing
 from diseasecourse.parts.composition import Composition
@@ -39,6 +40,8 @@ def sentences(fit: Any) -> Iterator[str]:
             f"Treatment, on which {encoding.n_treated:,} subjects were followed, multiplied the "
             "speed of the disease's clock by one constant for as long as it was given."
         ) + " That speed was adjusted for the age at entry." * encoding.has_ages
+    if encoding.symptomatic:
+        yield "A score test called for a symptomatic effect, so treatment also shifted each marker."
     yield from _events(parts, encoding)
     yield from _estimation(fit)
     yield f"We used diseasecourse {version('diseasecourse')}."
@@ -87,7 +90,7 @@ def _covariates(parts: Composition, encoding: Encoding, imputed: int) -> Iterato
         acts = np.zeros(len(names), bool)
         for one in parts.layout.parameters:
             if one.role == role:
-                used = np.broadcast_to(one.where & one.free, parts.layout.shapes[one.name])
+                used = parts.layout.fitted(one)
                 acts |= used.any(axis=tuple(range(used.ndim - 1)))
         if acts.any():
             roles[target] = listing(dict.fromkeys(names[acts]))
@@ -104,7 +107,7 @@ def _events(parts: Composition, encoding: Encoding) -> Iterator[str]:
         return
     counts = [f" (n = {count:,})" for count in encoding.outcome.counts] or [""]
     causes = listing(
-        ("the event" if cause == "event" else cause) + count
+        ("the event" if cause == UNNAMED else cause) + count
         for cause, count in zip(events.causes, counts, strict=True)
     )
     hazards = "cause-specific hazards" if len(events.causes) > 1 else "hazard"
@@ -137,6 +140,8 @@ def _estimation(fit: Any) -> Iterator[str]:
         yield f"Intervals come from a sandwich estimate of the covariance{wider}."
     if fit.correction is not None and fit.correction.weights.any():
         yield "Forecasts were recalibrated on the training subjects' later visits."
+    if fit.hazard_shift is not None and fit.hazard_shift.any():
+        yield "Risks were recalibrated to the events that followed training subjects' early visits."
     failed: dict[str, list[str]] = {one.check: [] for one in fit.findings if not one.passed}
     for one in fit.findings:
         if not one.passed and one.marker:

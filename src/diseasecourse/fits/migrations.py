@@ -31,9 +31,12 @@ def migrate(header: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict, dic
     if header["settings"].get("calibrated"):
         shift = old["forecast_shift"]
         slopes = old.get("forecast_slopes", np.zeros((len(shift), 4)))  # format 1 had none
-        arrays["correction.reach"] = old.get("forecast_reach", np.ones(()))
-        arrays["correction.weights"] = np.column_stack([shift, slopes])
-        arrays["correction.log_spread"] = old["forecast_log_spread"]
+        # It was learnt on those who came back, so forecasts for the living take only its widening.
+        for kind, moves in ("measured_correction", 1), ("correction", 0):
+            arrays[f"{kind}.reach"] = old.get("forecast_reach", np.ones(()))
+            arrays[f"{kind}.weights"] = moves * np.column_stack([shift, slopes])
+            arrays[f"{kind}.log_spread"] = old["forecast_log_spread"]
+            arrays[f"{kind}.until"] = np.array(np.inf)
     encoding, settings = header["encoding"], header["settings"]
     if "low" in new:  # the extended model kept its censoring among its parameters
         edges = np.column_stack([new["low"], new["high"]])

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.errors import DataError, check_count, check_share
+from diseasecourse.fits.attempt import nearer_clock
 from diseasecourse.fits.checks import record
-from diseasecourse.fits.clock import nearer_clock
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.estimates import Estimate, estimates
 from diseasecourse.fits.reference import Covariates, Reference
@@ -72,10 +72,10 @@ class Estimates(ABC):
     def checks(self) -> pd.DataFrame:
         """What the fit checked of itself, in the columns check, marker, passed and message.
 
-        The checks are ``direction``, ``wild``, ``predictive``, ``identifiability`` and
-        ``subtypes``. An estimate
-        that rests on a failed one is NaN wherever it appears. A fit by the published method, or
-        one saved before there were checks, has none.
+        The checks are ``direction``, ``wild``, ``predictive`` and ``identifiability``. An estimate
+        that rests on a failed one is NaN wherever it appears. A fit with subtypes also checks that
+        they are distinct, which :func:`~diseasecourse.choose_n_subtypes` requires. A fit by the
+        published method, or one saved before there were checks, has none.
         """
         return record.table(self.findings)
 

@@ -1,13 +1,12 @@
 """Whose measurements are to be forecast, from what history, and at what ages."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from diseasecourse.cohort import Cohort, validation
+from diseasecourse.cohort import Cohort
+from diseasecourse.cohort.times import dated
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.history import check_history
 from diseasecourse.inference.panel import Array
@@ -19,6 +18,7 @@ class Request:
     """A user's ``history`` and ``at``, checked and put on the engine's scale.
 
     Attributes:
+        at: Subject and age, with ``years`` between them if ages were given that way.
         panel: The history.
         owner: Each row's subject in the panel.
         ages: Each row's age.
@@ -26,11 +26,8 @@ class Request:
 
     def __init__(self, encoding: Encoding, history: Cohort, at: pd.DataFrame) -> None:
         check_history(encoding, history)
-        validation.require_columns(at, ["subject", "age"], "the frame `at`")
-        years = validation.numbers(at["age"], at["subject"])
-        validation.refuse_first(years.isna(), years, at["subject"], "each forecast needs an age")
-        self.history, self.at = history, at
-        self.ages = encoding.checked_ages(years, at["subject"])
+        self.history, self.at = history, dated(history, at)
+        self.ages = encoding.checked_ages(self.at["age"], self.at["subject"])
         self._encoding = encoding
         self.owner, self.panel = history.locate(at["subject"]), encoding.panel(history)
 
@@ -56,11 +53,3 @@ class Request:
         size = panel.n_subjects * n_markers
         total, mass = (np.bincount(series, w, size) for w in (weight * panel.value, weight))
         return np.reshape(total / np.where(mass > 0, mass, np.nan), (-1, n_markers))[self.owner]
-
-
-def crossed(at: pd.DataFrame, **columns: Sequence[Any]) -> pd.DataFrame:
-    """Return ``at``'s subject and age, crossed with each of the columns in turn."""
-    table = at[["subject", "age"]].reset_index(drop=True)
-    for name, values in columns.items():
-        table = table.merge(pd.DataFrame({name: list(values)}), how="cross")
-    return table

@@ -1,5 +1,7 @@
 """Where each subject stands on the disease's timeline, how fast they move, and their subtype."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -100,7 +102,9 @@ class Staging(Curves):
         model, worsening = self.composition, self.composition.worsening
         if not worsening.any():
             raise DataError("No marker worsens, so the disease has no timeline to place anyone on.")
-        nodes, likelihood = self._scorer.nodes(panel), model.at(self.theta, panel.batch())
+        spreads = model.population.unshrunk(model.layout.values(self.theta))
+        scorer = replace(self._scorer, theta=model.layout.changed(self.theta, **spreads))
+        nodes, likelihood = scorer.nodes(panel), model.at(scorer.theta, panel.batch())
         traits = likelihood.traits(project(likelihood, nodes.latents))
         even = np.tile((np.arange(_DRAWS) + 0.5) / _DRAWS, (1, 1 + len(worsening), 1))
         picks = nodes.picks(np.random.default_rng(0).permuted(even, axis=-1))

@@ -24,6 +24,8 @@ def statements(encoding: Encoding, delay: float, checks: Sequence[Check]) -> Ite
     scales = (encoding.markers[k] for k in encoding.user_order)
     if logged := [scale.marker.name for scale in scales if scale.shift is not None]:
         yield f"Modelled on the log scale: {', '.join(logged)}."
+    if encoding.symptomatic:
+        yield "Treatment also shifts the markers at once, which is kept apart from any slowing."
     failed = [one for one in checks if not one.passed]
     if checks and not failed:
         yield f"All {len(checks):,} checks passed."

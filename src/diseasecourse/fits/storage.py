@@ -4,7 +4,8 @@ The file is a NumPy ``.npz`` archive without pickles. ``header`` is JSON: the fo
 the model and its settings, the encoding, the diagnostics, and the checks without the cells that
 they name. Each global parameter is an array ``parameter.<name>``, on its unconstrained scale.
 ``covariance``, if present, runs over those arrays in the header's order. Any correction of the
-forecasts is in the arrays ``correction.<name>``.
+forecasts is in the arrays ``correction.<name>``, ``measured_correction.<name>`` and
+``hazard_shift``.
 """
 
 import json
@@ -33,6 +34,7 @@ from diseasecourse.parts.layout import Layout, unflatten
 from diseasecourse.parts.probe import probe
 
 _FIELDS = ("method", "refined", "n_subjects", "n_parameters", "synthetic")
+_CORRECTIONS = ("correction", "measured_correction")
 # zipfile raises RuntimeError for a flag or a method of compression that it does not know.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, TypeError, ValueError)
 
@@ -46,8 +48,10 @@ def save(fit: Any, path: str | os.PathLike[str]) -> None:
     arrays = {name: diagnostics.pop(name) for name in ("elbo", "seconds")}
     arrays |= {f"parameter.{name}": values for name, values in params.items()}
     arrays |= {"covariance": fit.covariance, "draw_order": fit.draw_order}
-    if fit.correction is not None:
-        arrays |= {f"correction.{name}": values for name, values in vars(fit.correction).items()}
+    arrays["hazard_shift"] = fit.hazard_shift
+    for kind in _CORRECTIONS:
+        if (correction := getattr(fit, kind)) is not None:
+            arrays |= {f"{kind}.{name}": values for name, values in vars(correction).items()}
     header = {
         "format": FORMAT,
         "written_by": f"diseasecourse {version('diseasecourse')}",
@@ -124,7 +128,11 @@ def load(path: str | os.PathLike[str], make_model: Callable[[str, dict[str, Any]
                 f"{path} was saved with a part that has the same name as one given to load, but "
                 "computes something else. Give load the part as it was when the fit was saved."
             )
-        names = [f"correction.{field.name}" for field in fields(Correction)]
+        corrections = {
+            kind: Correction(*(arrays[f"{kind}.{field.name}"] for field in fields(Correction)))
+            for kind in _CORRECTIONS
+            if f"{kind}.reach" in arrays
+        }
         return model.fit_class(
             model=model,
             encoding=encoding,
@@ -133,7 +141,8 @@ def load(path: str | os.PathLike[str], make_model: Callable[[str, dict[str, Any]
                 elbo=arrays["elbo"], seconds=arrays["seconds"], **header["diagnostics"]
             ),
             findings=tuple(Check(*check) for check in header["checks"]),
-            correction=Correction(*(arrays[n] for n in names)) if names[0] in arrays else None,
+            hazard_shift=arrays.get("hazard_shift"),
+            **corrections,
             **_uncertainty(parts.layout, shapes, arrays),
             **{name: header[name] for name in _FIELDS},
         )

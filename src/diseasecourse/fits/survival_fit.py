@@ -1,7 +1,7 @@
 """What a fit with a hazard offers beyond every fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from diseasecourse.cohort.outcomes import causes_of
 from diseasecourse.errors import DataError
 from diseasecourse.fits.curves import years_in
 from diseasecourse.fits.fit import Fit
-from diseasecourse.fits.request import Request, crossed
-from diseasecourse.fits.risks import cumulative_incidence
+from diseasecourse.fits.request import Request
+from diseasecourse.fits.risks import cumulative_incidence, undiagnosed
 from diseasecourse.inference.panel import Array
 from diseasecourse.parts.events import Hazard
 
@@ -35,13 +35,13 @@ class SurvivalFit(Fit):
         Raises:
             DataError: If the fit has no hazard.
         """
-        causes, horizons, scorer = self._hazard.causes, years_in(years, "years"), self._scorer
+        causes, horizons, scorer = self._hazard.causes, years_in(years, "years"), self._forecaster
         if not ((horizons >= 0) & (horizons <= _LIFETIME)).all():
             raise DataError(f"years count from the latest visit, from 0 to {_LIFETIME}: {years!r}.")
         rising, asked = np.unique(horizons, return_inverse=True)
         risks = scorer.by_subject(
             history,
-            lambda some: cumulative_incidence(scorer, some, np.tile(rising, (some.n_subjects, 1))),
+            lambda some: cumulative_incidence(scorer, some, rising),
             (len(rising), len(causes)),
         )
         risks[~self._at_risk(history)] = np.nan
@@ -60,6 +60,7 @@ class SurvivalFit(Fit):
         """
         self._hazard  # noqa: B018 - refuses a fit that has none
         request = Request(self.encoding, history, at)
+        at = request.at
         unseen = ~np.isin(request.owner, request.panel.subject)
         if unseen.any():
             raise DataError(
@@ -69,15 +70,15 @@ class SurvivalFit(Fit):
         early = pd.Series(request.ahead * self.encoding.age_scale < -_MOMENT, at.index)
         complaint = (
             "that is before the subject's latest measurement, from which survival is counted. Ask "
-            "for a later age (not years from now), or give only the history up to then"
+            "for a later age, or give only the history up to then. To count from that measurement, "
+            "call the column years"
         )
         validation.refuse_first(early, at["age"], at["subject"], complaint)
-        subjects = request.panel.subjects._replace(undiagnosed=np.ones(history.n_subjects))
-        request.panel, chances = replace(request.panel, subjects=subjects), np.empty(len(at))
-        for rows, predictive in self._scorer.predictives(request):
+        request.panel, chances = undiagnosed(request.panel), np.empty(len(at))
+        for rows, predictive in self._forecaster.predictives(request):
             chances[rows] = np.clip(predictive.survival(), 0, 1)
         at_risk = self._at_risk(history)[request.owner]
-        return crossed(at).assign(survival=np.where(at_risk, chances, np.nan))
+        return request.at.assign(survival=np.where(at_risk, chances, np.nan))
 
     @property
     def _hazard(self) -> Hazard:
@@ -94,5 +95,7 @@ class SurvivalFit(Fit):
         latest = latest.reindex(history.subject_ids)
         if (table := history.follow_up) is None:
             return np.asarray(latest.notna())
-        diagnosed = causes_of(table).isin(history.diagnoses) & (table["end"] <= latest)
+        ours = zip(self._hazard.causes, self._hazard.terminal, strict=True)
+        diagnoses = history.diagnoses | {cause for cause, terminal in ours if not terminal}
+        diagnosed = causes_of(table).isin(diagnoses) & (table["end"] <= latest)
         return np.asarray(latest.notna() & ~diagnosed)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +14,18 @@ from diseasecourse.cohort import Cohort, require_cohort
 from diseasecourse.cohort.covariates import refuse_wild_covariates
 from diseasecourse.errors import ConvergenceWarning, DataError, check_count
 from diseasecourse.fits import resilience
+from diseasecourse.fits.attempt import Attempt
 from diseasecourse.fits.checks.identifiability import direction_checks, identifiability_checks
 from diseasecourse.fits.checks.predictive import predictive_checks
 from diseasecourse.fits.checks.record import Check
 from diseasecourse.fits.checks.subtypes import subtype_checks
 from diseasecourse.fits.checks.wild import wild_checks
-from diseasecourse.fits.clock import Attempt, age_looks_wrong, choose_clock
+from diseasecourse.fits.clock import age_looks_wrong, choose_clock
 from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import ClockKind, Encoding
 from diseasecourse.fits.fit import Fit, Preset
 from diseasecourse.fits.partitions import subtype_start
+from diseasecourse.fits.risks import hazard_shift
 from diseasecourse.fits.scoring import Scorer
 from diseasecourse.inference.diagnostics import Diagnostics
 from diseasecourse.inference.estimator import Estimator, Method, Result, Start
@@ -51,10 +54,10 @@ class Training:
         self.prior = self.parts.layout.prior(self._sketch)
         probe(self.parts, self.prior.start, check=True)
 
-    def _with_clock(self, clock: ClockKind) -> tuple[Encoding, Composition, Prior]:
-        if clock == self.encoding.clock:
+    def _variant(self, clock: ClockKind, symptomatic: bool) -> tuple[Encoding, Composition, Prior]:
+        encoding = replace(self.encoding, clock=clock, symptomatic=symptomatic)
+        if encoding == self.encoding:
             return self.encoding, self.parts, self.prior
-        encoding = replace(self.encoding, clock=clock)
         parts = self.model.compose(encoding)
         return encoding, parts, parts.layout.prior(self._sketch)
 
@@ -96,15 +99,21 @@ class Training:
         refined, rng = not sampled if refine is None else refine, np.random.default_rng(seed)
 
         @cache
-        def on(clock: ClockKind) -> tuple[Encoding, Composition, Prior, Callable[[Start], Result]]:
-            encoding, parts, prior = self._with_clock(clock)
+        def on(*choices: Any) -> tuple[Encoding, Composition, Prior, Callable[[Start], Result]]:
+            encoding, parts, prior = self._variant(*choices)
             climb = Estimator(parts, method, refined).climber(self.panel, prior, max_iterations)
             return encoding, parts, prior, climb
 
         split: list[Array] = []
 
-        def attempt(spread: float, size: float, clock: ClockKind, near: Attempt | None) -> Attempt:
-            encoding, parts, prior, climb = on(clock)
+        def attempt(
+            spread: float,
+            size: float,
+            clock: ClockKind,
+            near: Attempt | None = None,
+            symptomatic: bool = False,
+        ) -> Attempt:
+            encoding, parts, prior, climb = on(clock, symptomatic)
             theta = prior.jittered(rng, spread)
             if parts.subtypes and not spread:
                 if not split:  # one search serves every clock
@@ -120,18 +129,13 @@ class Training:
             return Attempt(encoding, parts, prior, climb(start))
 
         attempts: list[Attempt] = []
-        open_clock = (
-            self.model.tests_clock and self.encoding.has_ages and self.encoding.clock == "age"
-        )
         for number, size in product(range(restarts), sizes if sampled else sizes[:1]):
             start = partial(attempt, max(jitter, RESTART_JITTER) if number else jitter, size)
-            if attempts:  # the first start has settled the clock
-                attempts.append(start(attempts[0].encoding.clock, None))
-            elif open_clock:
-                hint = age_looks_wrong(self.encoding.sound(self.panel), self.parts.worsening)
-                attempts.append(choose_clock(start, hint))
+            if attempts:  # the first start has settled the model
+                settled = attempts[0].encoding
+                attempts.append(start(settled.clock, symptomatic=settled.symptomatic))
             else:
-                attempts.append(start(self.encoding.clock, None))
+                attempts.append(self._settled(start))
         fits = [self._fit(one, method, refined) for one in attempts]
         merits = [
             result.diagnostics.objective + (0 if sampled else prior.log_density(result.theta))
@@ -164,6 +168,17 @@ class Training:
         widening = Correction.widening(best.n_parameters, len(best.markers), best.n_subjects)
         return replace(best, findings=findings, correction=widening)
 
+    def _settled(self, start: Callable[..., Attempt]) -> Attempt:
+        """Return the fit with the clock, and any symptomatic effect, that the data call for."""
+        if self.model.tests_clock and self.encoding.has_ages and self.encoding.clock == "age":
+            hint = age_looks_wrong(self.encoding.sound(self.panel), self.parts.worsening)
+            found = choose_clock(start, hint)
+        else:
+            found = start(self.encoding.clock)
+        if found.parts.treatment and found.calls_for("symptomatic"):
+            return start(found.encoding.clock, found, symptomatic=True)
+        return found
+
     def _with_true_resilience(self, attempt: Attempt, fit: Fit) -> Array:
         _, parts, prior, result = attempt
         chance = resilience.chances(
@@ -189,12 +204,17 @@ class Training:
             *subtype_checks(attempt.parts, scorer.estimator, theta, self.panel),
         )
 
-    def corrected(self, fit: Fit) -> Fit:
-        """Return the fit with a correction of its forecasts."""
+    def corrected(self, fit: Fit, *, markers: bool) -> Fit:
+        """Return the fit with a correction of any risks and, if asked, of its other forecasts."""
         estimator = Estimator(fit.composition, fit.method, fit.refined, _BACKTEST_DRAWS)
-        source = Scorer(fit.encoding, fit.composition, estimator, fit.theta).predictives
-        found = Correction.learn(source, self.cohort, fit.encoding, fit.n_parameters)
-        return replace(fit, correction=found)
+        if fit.composition.events and not fit.encoding.plain:
+            scorer = replace(fit._scorer, estimator=estimator)
+            fit = replace(fit, hazard_shift=hazard_shift(scorer, self.cohort))
+        if not markers:
+            return fit
+        source = replace(fit._forecaster, estimator=estimator).predictives
+        alive, measured = Correction.learn(source, self.cohort, fit.encoding, fit.n_parameters)
+        return replace(fit, correction=alive, measured_correction=measured)
 
     def draw(self, seed: int) -> Fit:
         """Return an untrained fit whose globals are drawn from the prior."""

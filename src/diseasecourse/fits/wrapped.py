@@ -1,4 +1,4 @@
-"""The correction of forecasts, around a fit of any kind that gives quantiles."""
+"""The correction of forecasts, around a fit of any kind."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from diseasecourse.cohort import Cohort
-from diseasecourse.errors import DataError
 from diseasecourse.fits.correction import Correction
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.fits.forecaster import Forecaster
@@ -27,33 +26,39 @@ class CorrectedFit(Forecasting):
     raw: Any
     encoding: Encoding
     correction: Correction | None = None
+    measured_correction: Correction | None = None
+    spread: Array | None = None  # by marker, to put around a fit that gives only points
 
     @classmethod
     def of(cls, raw: Any, cohort: Cohort) -> Self:
         """Return it, given the cohort that trained the other fit."""
-        if not hasattr(raw, "quantiles"):
-            raise DataError("Only a method whose fit has quantiles can be corrected.")
-        plain = cls(
-            raw, Encoding.learn(cohort, ordinal=False, plain=True, bounded=False, logs=False)
-        )
+        encoding = Encoding.learn(cohort, ordinal=False, plain=True, bounded=False, logs=True)
+        noise = encoding.sketch(encoding.panel(cohort)).noise
+        plain = cls(raw, encoding, spread=None if hasattr(raw, "quantiles") else 1.5 * noise)
         n_parameters = getattr(raw, "n_parameters", 0)
-        found = Correction.learn(plain._source, cohort, plain.encoding, n_parameters)
-        return replace(plain, correction=found)
+        alive, measured = Correction.learn(plain._source, cohort, encoding, n_parameters)
+        return replace(plain, correction=alive, measured_correction=measured)
 
     @property
     def diagnostics(self) -> Any:
         """The other fit's, if it has any."""
         return self.raw.diagnostics
 
-    def _source(self, request: Request) -> Iterator[tuple[Array, Forecaster]]:
+    def _source(self, request: Request, whole: bool = False) -> Iterator[tuple[Array, Forecaster]]:
         for start in range(0, len(request.at), _BLOCK):
             at = request.at.iloc[start : start + _BLOCK]
             history = request.history.select(at["subject"].unique())
-            table, columns = self.raw.quantiles(history, at, special.ndtr(_SCORES)), []
+            if self.spread is None:
+                table, around = self.raw.quantiles(history, at, special.ndtr(_SCORES)), 0.0
+            else:
+                table = self.raw.forecast(history, at).rename(columns={"median": "value"})
+                around = self.spread[:, None] * _SCORES
+            columns = []
             for scale in self.encoding.markers:
                 values = table.loc[table["marker"] == scale.marker.name, "value"].to_numpy()
                 columns.append(scale.forward(values).reshape(len(at), -1))
-            yield start + np.arange(len(at)), _Tabulated(np.sort(np.stack(columns, axis=1)))
+            quantiles = np.sort(np.stack(columns, axis=1)) + around
+            yield start + np.arange(len(at)), _Tabulated(quantiles)
 
 
 class _Tabulated(Forecaster):

@@ -80,12 +80,12 @@ class Estimator:
 
     def integrator(self, panel: Panel) -> Integrator:
         """Return what scores subjects."""
+        if not self.refine:
+            return summed(self.integrand, self.elbo(panel))
         model, copies = self.integrand, in_each_class(self.integrand, panel)
         if self.on_grids:
             return summed(model, NestedQuadrature(model, copies, fine=True))
-        if self.refine:
-            return summed(model, ImportanceSampling(model, copies, self.n_draws))
-        return summed(model, self.elbo(panel))
+        return summed(model, ImportanceSampling(model, copies, self.n_draws))
 
     def objective(self, panel: Panel) -> Objective:
         """Return what the default method trains on."""

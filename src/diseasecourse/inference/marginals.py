@@ -32,6 +32,7 @@ class Marginals:
         for one in marginals:
             kinds[one.law, one.bijector, tuple(one.arguments)].append(one)
         self._size, self._batches = size, []
+        self._latest = np.empty(0), np.empty(0)
         for (law, bijector, names), group in kinds.items():
             dtype = precision_of(bijector).as_numpy_dtype
             arguments = {n: np.hstack([m.arguments[n] for m in group], dtype=dtype) for n in names}
@@ -40,10 +41,14 @@ class Marginals:
 
     def at(self, theta: Array) -> Array:
         """Return ``[2, entry]``: each entry's log density, and its derivative."""
+        asked, result = self._latest  # a step asks for the density, then for its gradient
+        if np.array_equal(asked, theta):
+            return result
         result = np.zeros((2, self._size))
         for entries, law, bijector, arguments in self._batches:
-            values = np.array([theta[entries], *arguments.values()])
+            values = tf.constant(np.array([theta[entries], *arguments.values()], float))
             result[:, entries] = _differentiated(law, bijector, tuple(arguments))(values)
+        self._latest = theta.copy(), result
         return result
 
     @cached_property
@@ -95,4 +100,4 @@ def _differentiated(
         density += bijector.forward_log_det_jacobian(x, event_ndims=0)
         return tf.stack([density, *tf.gradients(density, x)])
 
-    return log_density
+    return log_density.get_concrete_function()

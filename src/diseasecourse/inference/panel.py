@@ -61,23 +61,16 @@ class Panel:
         return np.stack([np.searchsorted(self.subject[cells], edges) for cells in self.members])
 
     def take(self, rows: Array) -> "Panel":
-        """Return the panel of the subjects in ``rows``, which are in increasing order."""
-        cells = _ranges(*np.searchsorted(self.subject, [rows, rows + 1]))
-        subject = np.searchsorted(rows, self.subject[cells])
-        return replace(self.only(cells), subjects=take_rows(self.subjects, rows), subject=subject)
+        """Return the panel of the subjects in ``rows``, which may repeat."""
+        starts, stops = np.searchsorted(self.subject, [rows, rows + 1])
+        subject = np.repeat(np.arange(len(rows)), stops - starts)
+        cells = self.only(_ranges(starts, stops))
+        return replace(cells, subjects=take_rows(self.subjects, rows), subject=subject)
 
     def sample(self, n: int) -> "Panel":
         """Return the panel of at most ``n`` subjects, evenly spaced."""
         n = min(n, self.n_subjects)
         return self.take(np.linspace(0, self.n_subjects - 1, n).round().astype(int))
-
-    def repeated(self, n: int) -> "Panel":
-        """Return the panel with each subject ``n`` times running."""
-        rows = np.repeat(np.arange(self.n_subjects), n)
-        starts, stops = np.searchsorted(self.subject, [rows, rows + 1])
-        subject = np.repeat(np.arange(len(rows)), stops - starts)
-        cells = self.only(_ranges(starts, stops))
-        return replace(cells, subjects=take_rows(self.subjects, rows), subject=subject)
 
     def only(self, cells: Array) -> "Panel":
         """Return the panel with only some cells. Every subject stays."""

@@ -44,7 +44,8 @@ class ExtendedSigmoidModel(Model[SurvivalFit]):
     Args:
         correlated: Shared latents tie the slope to the onsets, and markers to each other.
         offsets: Each subject has a healthy level of their own for each marker.
-        entry: Age at entry is a covariate, and the first visit may read high or low.
+        entry: Age at entry is a covariate, and the first visit may read high or low. It is off by
+            default, since it adds nothing to forecasts once the clock allows for entry.
         drift: Each series wanders from its sigmoid after entry, at a pace that slows.
         robust_noise: Noise is skewed and heavy-tailed, and grows with the marker's level.
         bounded: A score at one of its marker's bounds means "this or beyond".
@@ -52,14 +53,12 @@ class ExtendedSigmoidModel(Model[SurvivalFit]):
             cause, and forecasts are for subjects whose follow-up has not ended.
         calibrated: Forecasts are moved and widened by as much as they prove wrong when training
             subjects' later visits are forecast from their first ones. The move depends on the
-            horizon, the forecast's level and the recent values. A forecast is then for someone who
-            is still being measured at that age. The median of a score with evenly spaced values is
-            the nearest of them.
+            horizon, the forecast's level and the recent values. Risks are corrected likewise.
     """
 
     correlated: bool = True
     offsets: bool = True
-    entry: bool = True
+    entry: bool = False
     drift: bool = True
     robust_noise: bool = True
     bounded: bool = True
@@ -69,13 +68,13 @@ class ExtendedSigmoidModel(Model[SurvivalFit]):
     def encode(self, cohort: Cohort, *, plain: bool, **options: bool) -> Encoding:
         """Return what a fit decides beforehand. By default its clock is a blend."""
         found = super().encode(cohort, plain=plain, bounded=self.bounded)
-        if self.clock == "auto" and self.entry and cohort.has_ages:
+        if self.clock == "auto" and cohort.has_ages:
             return replace(found, clock="blend")
         return replace(found, clock="age") if found.clock == "plain" else found
 
     @property
     def tests_clock(self) -> bool:
-        """False: it estimates the blend from the start, or has been told to ignore entry."""
+        """False: it estimates the blend from the start."""
         return False
 
     def compose(self, encoding: Encoding) -> Composition:

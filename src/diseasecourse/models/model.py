@@ -58,6 +58,7 @@ class Model(ABC, Generic[FitType]):
 
     If the cohort records treatment, it slows the disease's clock. ``"auto"`` is then always the
     blend, so that the slowing comes from comparing the arms, and not from a clock that fits badly.
+    If the markers also jump when treatment starts, the fit adds a ``symptomatic`` effect on each.
     """
 
     _: KW_ONLY
@@ -142,14 +143,12 @@ class Model(ABC, Generic[FitType]):
             step_size=step_size,
             max_iterations=max_iterations,
         )
-        if getattr(self, "calibrated", False):
-            fit = training.corrected(fit)
+        if (calibrated := getattr(self, "calibrated", None)) is not False:
+            fit = training.corrected(fit, markers=bool(calibrated))
         if intervals:
             fit = fit.with_uncertainty(cohort)
         elif intervals is None and fit.composition.treatment:
-            with suppress(
-                DataError
-            ):  # at a saddle it can still forecast, and withholds the slowing
+            with suppress(DataError):  # at a saddle, the slowing alone is withheld
                 fit = fit.with_uncertainty(cohort)
         return cast(FitType, fit)
 
@@ -242,7 +241,7 @@ class Model(ABC, Generic[FitType]):
             None if all(worsens) else Steady(tuple(not one for one in worsens), n_latents),
             Mistakes() if any(scale.wild for scale in encoding.markers) else None,
             Subtypes(int(self.n_subtypes), population) if self.n_subtypes > 1 else None,
-            Treatment(encoding.has_ages) if treated else None,
+            Treatment(encoding.has_ages, encoding.symptomatic) if treated else None,
             {role: np.isin(columns, names) for role, names in (self.effects or {}).items()},
         )
 

@@ -87,7 +87,7 @@ class Composition:
             self.resilience,
         ):
             if part is not None:
-                yield part, self.worsening
+                yield part, self.worsening | (part is self.treatment)
         yield from (pair for pair in families if not pair[0].continuous)
         yield self.level, self.continuous & self.worsening
         if self.steady is not None:
@@ -171,7 +171,7 @@ class Composition:
 
     def supposing(self, panel: Panel, indicators: Array) -> Panel:
         """Return each subject once for each ``[supposition, subtype]`` row of indicators."""
-        copies = panel.repeated(len(indicators))
+        copies = panel.take(np.arange(panel.n_subjects).repeat(len(indicators)))
         subtype = np.tile(np.float32(indicators), (panel.n_subjects, 1))
         return replace(copies, subjects=copies.subjects._replace(subtype=subtype))
 

@@ -53,6 +53,10 @@ class Layout:
         """Return whether each entry of ``theta`` belongs to the parameter of that name."""
         return self.flatten({name: True}, default=False)
 
+    def fitted(self, parameter: Parameter) -> Array:
+        """Return which entries of a parameter a fit may move, in its own shape."""
+        return np.broadcast_to(parameter.where & parameter.free, self.shapes[parameter.name])
+
     def values(self, theta: Array) -> Values:
         """Return the parameters in the last axis of ``theta``, each on its own scale."""
         arrays = unflatten(np.asarray(theta, float), self.shapes)

@@ -79,6 +79,11 @@ class Likelihood:
             amplitude = tf.where(worsens, amplitude, 0.0)
             log_odds = tf.where(worsens, log_odds, level)
             progress = tf.where(worsens, progress, tf.sigmoid(level))
+        if model.treatment is not None:
+            shift = model.treatment.shift(p, actual)
+            healthy += shift
+            if not model.continuous.all():
+                log_odds += shift * tf.gather(1 - model.continuous.astype("f"), at.marker)
         return Course(
             level=healthy if resilient else healthy + amplitude * progress,
             healthy=healthy,

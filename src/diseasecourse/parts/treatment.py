@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import tensorflow as tf
 
-from diseasecourse.parts.part import Parameter, Part, Unit, Values, effect
+from diseasecourse.parts.part import MARKER, Parameter, Part, Unit, Values, effect
 from diseasecourse.parts.subjects import Occasions, Predictors, Subjects
 
 _MOMENT = 1e-4  # more than the rounding of an age
@@ -20,16 +20,23 @@ class Treatment(Part):
     The clock's speed after entry also depends on the age at entry, in both arms. If it did not, an
     arm that was older by chance would lie on another part of the curve, and any fault in the
     curve's shape there would pass for an effect of treatment.
+
+    Attributes:
+        symptomatic: Whether treatment also shifts each marker for as long as it is given. Without
+            that, a drug that only masks the symptoms would seem to slow the disease.
     """
 
     has_ages: bool = field(default=True, compare=False)
+    symptomatic: bool = field(default=False, compare=False)
 
     def parameters(self) -> list[Parameter]:
         """Return the slowing, which is below zero for harm, and the log speed's slope in age."""
         unit: Unit | None = "per year" if self.has_ages else None
+        shift: Unit | None = "change" if self.symptomatic else None
         return [
             effect("slowing", (), 1.0),
             effect("speed_entry", (), 0.3, self.has_ages, unit=unit),
+            effect("symptomatic", MARKER, 1.0, self.symptomatic, unit=shift),
         ]
 
     def speed(self, p: Values, x: Predictors) -> tf.Tensor:
@@ -38,9 +45,13 @@ class Treatment(Part):
 
     def slowed(self, p: Values, x: Predictors, at: Occasions) -> Occasions:
         """Return the occasions at the ages when an untreated subject would have got as far."""
-        start, stop = (at.take(ends[:, None])[..., None, :] for ends in _spells(at.subjects))
-        entry, saved = at.take(at.subjects.entry), at.take(p.slowing) * _within(at.age, start, stop)
+        entry = at.take(at.subjects.entry)
+        saved = at.take(p.slowing) * _within(at.age, *_spells_on(at))
         return replace(at, age=entry + at.take(self.speed(p, x)) * (at.age - entry - saved))
+
+    def shift(self, p: Values, at: Occasions) -> tf.Tensor:
+        """Return the symptomatic effect. The visit at which treatment starts is yet to show it."""
+        return at.take(p.symptomatic) * _during(at.age - _MOMENT, *_spells_on(at))
 
 
 def exposure(subjects: Subjects, ages: tf.Tensor) -> tf.Tensor:
@@ -53,14 +64,22 @@ def treated_until(subjects: Subjects, ages: tf.Tensor) -> tf.Tensor:
 
     So a drug that is begun on the day of a diagnosis is not taken to have caused it.
     """
-    start, stop = (ends[:, None] for ends in _spells(subjects))
-    before = tf.maximum(ages - _MOMENT, subjects.entry[:, None])[..., None]
-    return tf.reduce_sum(tf.cast((start <= before) & (before < stop), tf.float32), axis=-1)
+    before = tf.maximum(ages - _MOMENT, subjects.entry[:, None])
+    return _during(before, *(ends[:, None] for ends in _spells(subjects)))
 
 
 def _spells(subjects: Subjects) -> list[tf.Tensor]:
     """Return the ``[subject, spell]`` starts and stops. Time before entry does not count."""
     return tf.unstack(tf.maximum(subjects.treated, subjects.entry[:, None, None]), axis=-1)
+
+
+def _spells_on(at: Occasions) -> list[tf.Tensor]:
+    return [at.take(ends[:, None])[..., None, :] for ends in _spells(at.subjects)]
+
+
+def _during(ages: tf.Tensor, start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
+    inside = (start <= ages[..., None]) & (ages[..., None] < stop)
+    return tf.reduce_sum(tf.cast(inside, tf.float32), axis=-1)
 
 
 def _within(ages: tf.Tensor, start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:

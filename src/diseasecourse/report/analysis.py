@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_TESTED = 2_000  # subjects; the checks of a larger cohort use a sample
 MAX_PARAMETERS = 200  # intervals cost a step of the fit for each parameter
 MIN_SUBTYPED = 100  # subjects
-MAX_SUBTYPES = 4
+MOST_SUBTYPES_TRIED = 4
 N_REPLICATES = 30
 _BATCH_CELLS = 150_000
 
@@ -115,7 +115,7 @@ def find_subtypes(result: Analysis, cohort: Cohort, seed: int) -> None:
         return
     cohort, fits = cohort.with_markers([marker.name for marker in base.markers]), {}
     try:
-        for n in range(1, MAX_SUBTYPES + 1):
+        for n in range(1, MOST_SUBTYPES_TRIED + 1):
             model = replace(base.model, n_subtypes=n)
             fits[n] = model.fit(cohort, seed=seed, intervals=False) if n > 1 else base
             result.subtype_choice = subtype_table(fits)

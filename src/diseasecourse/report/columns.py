@@ -44,6 +44,7 @@ _ROLES = {  # the likeliest spelling first
     ],
     "result_value": ["aval", "..stresc", "avalc|..stresn", "..orres|(test ?)?(value|result)"],
     "event": [r"(vital ?)?status|event|death|died|dead|deceased|failure|outcome"],
+    "diagnosis": [r"dem|dement\w*|diagnosed|convert(ed|er)|conversion|relapsed?|progressed"],
     "alive": [r"alive.*|living|censor.*|no( event)?|none|lost.*|withdr.*|ongoing|completed?"],
     "end": [
         r"(.* )?(end|exit|death|last|event|censor\w*|follow ?up|fu|surv\w*)( .*)?"

@@ -9,6 +9,7 @@ import pandas as pd
 
 import diseasecourse as dc
 from diseasecourse.cohort import Cohort
+from diseasecourse.cohort.times import crossed, dated, latest_ages
 from diseasecourse.cohort.validation import names
 from diseasecourse.data.tables import read_cohort, read_table
 from diseasecourse.data.tables.files import R_FILES, WORKBOOKS
@@ -38,7 +39,7 @@ def forecast_file(
     subject: str | None = None,
     age: str | None = None,
 ) -> pd.DataFrame:
-    """Return subject, years, age, marker, mean, median, mode, sd, lower and upper.
+    """Return subject, years, age, marker, mean, median, mode, sd, lower, upper and perhaps alive.
 
     Args:
         fit_file: A fit that a report or ``fit.save`` wrote.
@@ -72,16 +73,13 @@ def forecast_file(
             raise
         raise DataError(f"{error} Options go in a study file, which --study names.") from None
 
-    latest = history.to_long().groupby("subject")["age"].max()
-    latest = latest.reindex(history.subject_ids)
-    if unmeasured := int(latest.isna().sum()):
+    if unmeasured := history.n_subjects - history.to_long()["subject"].nunique():
         say(f"Subjects with no measurement, who get the population's forecast: {unmeasured:,}.")
-    latest = latest.fillna(history.visits.groupby("subject")["age"].max())
+    latest = latest_ages(history)
     if undated := int(latest.isna().sum()):
         say(f"Of those, left out for having no age: {undated:,}.")
-    at = latest.dropna().rename("age").reset_index()
-    at = at.merge(pd.DataFrame({"years": list(dict.fromkeys(years))}), how="cross")
-    at["age"] += at["years"]
+    asked = crossed(latest.dropna().index.to_frame(), years=list(dict.fromkeys(years)))
+    at = dated(history, asked)
     low, high = fit.encoding.age_range
     if outside := int((~at["age"].between(low, high)).sum()):
         times = "ages" if history.has_ages else "years since entry"
@@ -92,9 +90,7 @@ def forecast_file(
         say("This fit did not converge.")
     if fit.synthetic:
         say("This fit was trained on synthetic data.")
-    table: pd.DataFrame = fit.forecast(history, at[["subject", "age"]], level=level)
-    table.insert(1, "years", at["years"].repeat(len(fit.markers)).to_numpy())
-    return table
+    return fit.forecast(history, asked, level=level)
 
 
 def read_patients(

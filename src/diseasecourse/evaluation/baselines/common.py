@@ -1,14 +1,17 @@
 """What every baseline shares: checking the request, and the tidy reply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from diseasecourse.cohort import Cohort, Marker, validation
+from diseasecourse.cohort import Cohort, Marker
+from diseasecourse.cohort.lattice import Lattice
+from diseasecourse.cohort.times import crossed, dated
 from diseasecourse.errors import DataError, check_share
 
 
@@ -39,37 +42,49 @@ class BaselineFit:
 
     markers: tuple[Marker, ...]
     predictors: tuple[Predictor, ...]
+    lattices: tuple[Lattice, ...]
+    logged: tuple[bool, ...]  # whether each marker's predictor works on its logarithms
 
     def forecast(self, history: Cohort, at: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
-        """Return a row for each row of ``at`` and marker, clipped to the marker's limits.
+        """Return a row for each row of ``at`` and marker, clipped and rounded as a model's are.
 
         The columns are subject, age, marker, mean, median, mode, sd, lower and upper.
         """
         check_share("level", level)
+        at = dated(history, at)
         mean, sd = self._moments(history, at)
-        half = ndtri(0.5 + level / 2) * sd
-        point, lower, upper = (self._clipped(mean + shift).ravel() for shift in (0, -half, half))
-        return self._cells(at).assign(
-            mean=point, median=point, mode=point, sd=sd.ravel(), lower=lower, upper=upper
-        )
+        half, skew = ndtri(0.5 + level / 2) * sd, np.where(self.logged, np.nan_to_num(sd) ** 2, 0)
+        shifts = skew / 2, 0, -np.minimum(skew, np.nan_to_num(half)), -half, half
+        found = np.array([self._possible(mean + shift) for shift in shifts])
+        for k, (marker, lattice) in enumerate(zip(self.markers, self.lattices, strict=True)):
+            found[1:, :, k] = lattice.rounded(marker, found[1:, :, k])
+        sd = np.where(self.logged, found[0] * np.sqrt(np.expm1(skew)), sd)
+        names = ["mean", "median", "mode", "sd", "lower", "upper"]
+        columns = dict(zip(names, [*found[:3], sd, *found[3:]], strict=True))
+        table = crossed(at, marker=[marker.name for marker in self.markers])
+        return table.assign(**{name: values.ravel() for name, values in columns.items()})
 
     def _moments(self, history: Cohort, at: pd.DataFrame) -> np.ndarray:
-        """Return [(mean, sd), row, marker], refusing unknown subjects and missing ages."""
-        validation.require_columns(at, ["subject", "age"], "at")
-        ages = validation.numbers(at["age"], at["subject"])
-        validation.refuse_first(ages.isna(), ages, at["subject"], "each forecast needs an age")
-        rows = Rows(history.locate(at["subject"]), ages.to_numpy())
+        """Return [(mean, sd), row, marker], refusing unknown subjects."""
+        rows = Rows(history.locate(at["subject"]), at["age"].to_numpy(float))
+        history = _in_logs(history, list(compress(self.markers, self.logged)))
         moments = [np.broadcast_arrays(*predict(history, rows)) for predict in self.predictors]
         return np.stack(moments, axis=-1)
 
-    def _clipped(self, values: np.ndarray) -> np.ndarray:
-        """Return [..., marker] values moved inside each marker's limits."""
+    def _possible(self, values: np.ndarray) -> np.ndarray:
+        """Return predictors' [..., marker] values in each marker's units, and inside its limits."""
         low, high = np.array([marker.limits for marker in self.markers]).T
-        return np.clip(values, low, high)
+        return np.clip(np.where(self.logged, np.exp(values * self.logged), values), low, high)
 
-    def _cells(self, at: pd.DataFrame) -> pd.DataFrame:
-        names = pd.DataFrame({"marker": [marker.name for marker in self.markers]})
-        return at[["subject", "age"]].merge(names, how="cross")
+
+def _in_logs(cohort: Cohort, markers: Sequence[Marker]) -> Cohort:
+    """Return the cohort with the logarithms of some markers. A value of 0 or less goes missing."""
+    names = [marker.name for marker in markers if marker.name in cohort.marker_names]
+    if not names:
+        return cohort
+    plain = tuple(Marker(m.name, m.worsens) if m.name in names else m for m in cohort.markers)
+    values = cohort.to_frame()[names]
+    return replace(cohort, markers=plain).with_values(np.log(values.where(values > 0)))
 
 
 class Baseline(ABC):
@@ -88,5 +103,12 @@ class Baseline(ABC):
             if distinct < 2:
                 fault = "has only one value" if distinct else "is never observed"
                 raise DataError(f"Marker {name!r} {fault} in the training data; leave it out.")
-        predictors = tuple(self._fit(cohort, name, seed) for name in cohort.marker_names)
-        return self._result(cohort.markers, predictors)
+        cells = dict(list(cohort.to_long().groupby("marker")))
+        lattices = tuple(Lattice.of(m, cells[m.name]["value"].to_numpy()) for m in cohort.markers)
+        logged = tuple(self._takes_logs(marker, cells[marker.name]) for marker in cohort.markers)
+        scaled = _in_logs(cohort, list(compress(cohort.markers, logged)))
+        predictors = tuple(self._fit(scaled, name, seed) for name in cohort.marker_names)
+        return self._result(cohort.markers, predictors, lattices, logged)
+
+    def _takes_logs(self, marker: Marker, cells: pd.DataFrame) -> bool:
+        return False

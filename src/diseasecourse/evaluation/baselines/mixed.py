@@ -9,8 +9,10 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import ndtri
 
-from diseasecourse.cohort import Cohort
+from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.cohort.covariates import CovariateEncoder
+from diseasecourse.cohort.skew import wants_logs
+from diseasecourse.cohort.times import crossed, dated
 from diseasecourse.errors import ConvergenceWarning, DataError
 from diseasecourse.evaluation.baselines.common import Baseline, BaselineFit, Rows, observed
 
@@ -25,9 +27,10 @@ class GaussianFit(BaselineFit):
         p = np.asarray(probabilities, dtype=float)
         if not np.all((p > 0) & (p < 1)):
             raise DataError(f"probabilities must lie between 0 and 1, not {probabilities!r}.")
+        at = dated(history, at)
         mean, sd = self._moments(history, at)
-        values = self._clipped(mean + ndtri(p)[:, None, None] * sd)  # [probability, row, marker]
-        cells = self._cells(at).merge(pd.DataFrame({"probability": p}), how="cross")
+        values = self._possible(mean + ndtri(p)[:, None, None] * sd)  # [probability, row, marker]
+        cells = crossed(at, marker=[marker.name for marker in self.markers], probability=p.tolist())
         return cells.assign(value=np.moveaxis(values, 0, -1).ravel())
 
 
@@ -38,12 +41,49 @@ class MixedModel(Baseline):
     statsmodels fits it by restricted maximum likelihood. A forecast is the Gaussian distribution
     of a future measurement given the subject's history, with the estimates taken as known. Its
     points and quantiles are clipped to the marker's limits; its ``sd`` is that before clipping.
+
+    Args:
+        entry: Whether time counts from a subject's first measurement. Their age then is one more
+            covariate, and every covariate acts on the slope as well as on the level.
+        logs: Whether to take logarithms of a positive marker where a model would.
     """
+
+    entry: bool = False
+    logs: bool = False
 
     _result = GaussianFit
 
     def _fit(self, cohort: Cohort, marker: str, seed: int) -> "Estimates":
-        return _estimate(cohort, marker)
+        return _estimate(cohort, marker, self.entry)
+
+    def _takes_logs(self, marker: Marker, cells: pd.DataFrame) -> bool:
+        if not (self.logs and cells["value"].min() > 0) or marker.ranked:
+            return False
+        return marker.scale == "log" or (marker.scale == "auto" and wants_logs(marker, cells))
+
+
+@dataclass(frozen=True)
+class Design:
+    """Makes the columns of the fixed effects, of which the first two are also the random ones."""
+
+    covariates: CovariateEncoder
+    centre: float
+    spread: float
+    entry: bool
+
+    def __call__(self, cohort: Cohort, rows: Rows) -> np.ndarray:
+        """Return a [row, column] matrix. Someone never measured enters at the age asked for."""
+        x, age = (
+            self.covariates.encode(cohort)[rows.subject],
+            (rows.age - self.centre) / self.spread,
+        )
+        if not self.entry:
+            return np.column_stack([np.ones(len(age)), age, x])
+        first = cohort.to_long().groupby("subject")["age"].min().reindex(cohort.subject_ids)
+        first = (first.to_numpy()[rows.subject] - self.centre) / self.spread
+        first = np.where(np.isnan(first), age, first)
+        x, time = np.column_stack([x, first]), age - first
+        return np.column_stack([np.ones(len(age)), time, x, x * time[:, None]])
 
 
 @dataclass(frozen=True)
@@ -51,9 +91,7 @@ class Estimates:
     """One marker's predictor. Parameters are in its units, and time is (age − centre) / spread."""
 
     marker: str
-    covariates: CovariateEncoder
-    centre: float
-    spread: float
+    design: Design
     fixed: np.ndarray  # intercept, time, then each covariate column
     random: np.ndarray  # [2, 2] covariance of a subject's intercept and slope
     noise: float  # variance
@@ -61,34 +99,29 @@ class Estimates:
     def __call__(self, history: Cohort, at: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Return the [row] mean and sd at ``at``, given each subject's history."""
         past, values = observed(history, self.marker)
-        x = self.covariates.encode(history)
-        design = _design(x, past, self.centre, self.spread)
+        design, n = self.design(history, past), history.n_subjects
         z, residual = design[:, :2], values - design @ self.fixed
-        zz, zr = np.zeros((len(x), 2, 2)), np.zeros((len(x), 2))
+        zz, zr = np.zeros((n, 2, 2)), np.zeros((n, 2))
         np.add.at(zz, past.subject, z[:, :, None] * z[:, None, :] / self.noise)
         np.add.at(zr, past.subject, z * residual[:, None] / self.noise)
         # (G⁻¹ + ZᵀZ/σ²)⁻¹, written so that G may be singular.
         covariance = self.random @ np.linalg.inv(np.eye(2) + zz @ self.random)
         effects = np.einsum("sij,sj->si", covariance, zr)
 
-        design = _design(x, at, self.centre, self.spread)
+        design = self.design(history, at)
         z = design[:, :2]
         mean = design @ self.fixed + np.sum(z * effects[at.subject], axis=1)
         variance = np.einsum("ri,rij,rj->r", z, covariance[at.subject], z) + self.noise
         return mean, np.sqrt(variance)
 
 
-def _design(x: np.ndarray, rows: Rows, centre: float, spread: float) -> np.ndarray:
-    return np.column_stack([np.ones(len(rows.age)), (rows.age - centre) / spread, x[rows.subject]])
-
-
-def _estimate(cohort: Cohort, marker: str) -> Estimates:
+def _estimate(cohort: Cohort, marker: str, entry: bool) -> Estimates:
     from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams  # slow to import
 
     rows, values = observed(cohort, marker)
     covariates = CovariateEncoder.for_baseline(cohort)
-    centre, spread = rows.age.mean(), rows.age.std() or 1.0
-    design = _design(covariates.encode(cohort), rows, centre, spread)
+    columns = Design(covariates, rows.age.mean(), rows.age.std() or 1.0, entry)
+    design = columns(cohort, rows)
     size = np.sqrt(np.mean(design**2, axis=0))
     size[size == 0] = 1
     design = design / size
@@ -117,8 +150,8 @@ def _estimate(cohort: Cohort, marker: str) -> Estimates:
     fixed = np.zeros(design.shape[1])
     fixed[used] = result.fe_params * values.std() / size[used]
     fixed[0] += values.mean()
-    random, noise = np.asarray(result.cov_re) * values.var(), result.scale * values.var()
-    return Estimates(marker, covariates, centre, spread, fixed, random, noise)
+    random = np.asarray(result.cov_re) * values.var() / np.outer(size[:2], size[:2])
+    return Estimates(marker, columns, fixed, random, result.scale * values.var())
 
 
 def _starting_covariance(

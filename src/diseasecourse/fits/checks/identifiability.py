@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diseasecourse.fits.attempt import Attempt
 from diseasecourse.fits.checks.record import Check
-from diseasecourse.fits.clock import Attempt
 from diseasecourse.fits.encoding import Encoding
 from diseasecourse.inference.optimiser import information
 from diseasecourse.inference.panel import Array, Panel

@@ -24,6 +24,7 @@ from diseasecourse.parts.subjects import Predictors
 
 _RATE = 1.5  # logits in a standard deviation of age
 _SHARED = ("shared",)
+_SHRINKAGE = 0.8  # of a fitted spread, as a share of the true one, in simulations
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,17 @@ class CorrelatedTraits(Population):
         """Return each marker's onset and median rate."""
         onset = p.onset + (p.common_effect[:, None] + p.onset_effect) @ x
         return onset, (p.rate * np.exp(p.rate_effect @ x))[:, None] * p.rate_ratio
+
+    def unshrunk(self, p: Values) -> dict[str, Array]:
+        """Return wider spreads, with the widest marker's for every marker.
+
+        A Gaussian surrogate suits a flat series badly, so training shrinks all spreads, and takes
+        them to zero for a marker that few subjects are seen to cross. That hardly moves a forecast.
+        But a stage is a mean of onsets, and only these spreads bound the ones that were not seen.
+        """
+        own = {name: np.abs(getattr(p, name)).max() for name in ("onset_sd", "offset_sd")}
+        shared = {"rate_sd": p.rate_sd, "common_loading": p.common_loading}
+        return {name: spread / _SHRINKAGE for name, spread in (own | shared).items()}
 
     def sizes(self, n_markers: int) -> Sizes:
         """Return three shared latents, and three for each marker."""

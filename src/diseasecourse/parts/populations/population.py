@@ -89,6 +89,10 @@ class Population(Part, ABC):
         """Return a label for each latent. The published surrogate is independent between labels."""
         return np.zeros(n_latents, int)
 
+    def unshrunk(self, p: Values) -> dict[str, Array]:
+        """Return new values for the spreads that training understates, to stage subjects with."""
+        return {}
+
     def together(self, p: Values) -> dict[str, Array]:
         """Return new starts at which subjects differ in timing, and leave the order to subtypes."""
         return {}

@@ -14,7 +14,7 @@ from diseasecourse.report.columns import columns_for
 from diseasecourse.report.drafting.ages import date_columns, dates_by_form, guess_ages
 from diseasecourse.report.drafting.guess import Guess, written
 from diseasecourse.report.drafting.markers import guess_markers
-from diseasecourse.report.drafting.outcome import guess_follow_up, guess_treatment
+from diseasecourse.report.drafting.outcome import guess_entry, guess_follow_up, guess_treatment
 from diseasecourse.report.drafting.visits import Visits, read_visits
 from diseasecourse.report.files import seen_from
 from diseasecourse.report.study import StudyFile
@@ -62,7 +62,8 @@ def _guesses(
     if not visits.varying:
         raise no_marker
     ages = guess_ages(visits, time)
-    outcomes = list(filter(None, [guess_follow_up(visits, ages.settings), guess_treatment(visits)]))
+    found = guess_entry(visits, ages.settings), guess_follow_up(visits, ages.settings)
+    outcomes = list(filter(None, [*found, guess_treatment(visits)]))
     used = {*ages.settings.values(), *(name for guess in outcomes for name in guess.columns)}
     candidates = [name for name in visits.varying if name not in used]
     markers = guess_markers(visits, candidates, _order(visits, ages, candidates))

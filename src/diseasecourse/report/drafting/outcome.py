@@ -1,4 +1,4 @@
-"""Guessing which columns say how follow-up ended, and who was treated."""
+"""Guessing which columns say how follow-up began and ended, and who was treated."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from diseasecourse.cohort.coding import CENSORING, spelling
+from diseasecourse.cohort.outcomes import GRACE
 from diseasecourse.data.tables.words import NO_ANSWER
 from diseasecourse.report.columns import columns_for, unit_of
 from diseasecourse.report.drafting.guess import Guess, written
@@ -20,7 +21,9 @@ def guess_follow_up(visits: Visits, ages: Mapping[str, Any]) -> Guess | None:
     frame, fixed = visits.frame, visits.fixed
     coded = [name for name in fixed if 1 < frame[name].nunique() <= _MOST_CODES]
     events = [name for name in coded if CENSORING.search(name)] + columns_for("event", coded)
+    events += columns_for("diagnosis", coded)
     ends = [name for name in fixed if columns_for("end", [name]) and name not in ages.values()]
+    ends += [name for name in fixed if events and _is_age_at(events[0], name)]
     ways = [(_way(visits, name, ages), name) for name in ends if name not in events]
     way, end = next(((way, name) for way, name in ways if way), ("", ""))
     if not (events and end):
@@ -39,8 +42,22 @@ def guess_follow_up(visits: Visits, ages: Mapping[str, Any]) -> Guess | None:
         settings["causes"] = {word: "event" if word.lower() == "yes" else word for word in words}
     elif list(counts.index) != [0, 1]:  # R's survival package also takes 1 for censored, 2 for dead
         settings["causes"] = {code: f"cause {code:g}" for code in counts.index[1:]}
+    time = frame.get(ages.get({"end": "age", "end_elapsed": "elapsed"}.get(way, "")))
+    if columns_for("diagnosis", [event]) and time is not None:
+        settings["terminal"] = bool((time <= frame[end]).all())
     found = ", ".join(f"{written(code)}: {count:,}" for code, count in counts.items())
     return Guess(settings, f"CHECK which values are events. Subjects with {found}", [end, event])
+
+
+def guess_entry(visits: Visits, ages: Mapping[str, Any]) -> Guess | None:
+    """Return ``entry``, for a column of ages that most subjects reached before their first row."""
+    if "age" not in ages:
+        return None
+    first = visits.frame[ages["age"]].groupby(visits.ids).transform("min")
+    for name in columns_for("baseline_age", visits.frame[visits.fixed].select_dtypes("number")):
+        if GRACE < (first - visits.frame[name]).median() <= _LONGEST:
+            return Guess({"entry": name}, "CHECK that this is the age on joining the study", [name])
+    return None
 
 
 def guess_treatment(visits: Visits) -> Guess | None:
@@ -56,6 +73,11 @@ def guess_treatment(visits: Visits) -> Guess | None:
             if len(treated) == 1:
                 return Guess({"treatment": name, "treated": treated[0]}, columns=[name])
     return None
+
+
+def _is_age_at(event: str, name: str) -> bool:
+    """Return whether a column is named as "agedem" or "age_at_dem" is, for the event "dem"."""
+    return name.casefold().startswith("age") and name.casefold().endswith(event.casefold())
 
 
 def _way(visits: Visits, name: str, ages: Mapping[str, Any]) -> str:

@@ -1,0 +1,105 @@
+"""The forecast benchmark: the models and their rivals, on two development and three test cohorts.
+
+Every method sees the same markers and covariates in the same five folds, and forecasts all the
+visits after a subject's first one, two and five. Each rival is scored as it is and with the
+extended model's correction, and for each marker the best of those six is the one to beat.
+
+It takes about half an hour on one core. ``python benchmarks/forecasts.py 2`` uses two.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from harness import kept, n_jobs, records, write
+
+import diseasecourse as dc
+from diseasecourse import evaluation as ev
+from diseasecourse.parallel import parallel_map
+
+DEVELOPMENT, HISTORIES = ("pbc", "paquid"), (1, 2, 5)
+RIVALS = {
+    "Last value": ev.LastValue(),
+    "Mixed model": ev.MixedModel(entry=True, logs=True),
+    "Boosting": ev.GradientBoosting(tuned=True),
+}
+METHODS = {"Extended": dc.ExtendedSigmoidModel(), "Sigmoid": dc.SigmoidModel()}
+METHODS |= {name: ev.Corrected(rival) for name, rival in RIVALS.items()}
+
+
+def forecasts(cohort_name, method):
+    """Return a method's held-out forecasts, and those that it makes without any correction."""
+    cohort = ev.benchmark_cohort(cohort_name)
+    fits, raw = ev.fit_folds({method: METHODS[method]}, cohort), []
+    for one in fits if method != "Sigmoid" else ():
+        fit = (
+            one.fit.raw
+            if method in RIVALS
+            else replace(one.fit, measured_correction=None, correction=None)
+        )
+        raw.append(ev.FoldFit(f"{method}, uncorrected", one.fold, fit))
+    whole = method in ("Extended", "Mixed model")  # the others are scored by their medians alone
+    parts = [ev.forecast_folds(fits, cohort, history=HISTORIES, distribution=whole)]
+    if raw:
+        parts += [
+            ev.forecast_folds(raw, cohort, history=HISTORIES, distribution=method == "Mixed model")
+        ]
+    return pd.concat(parts, ignore_index=True).assign(cohort=cohort_name)
+
+
+def job(pair):
+    return kept("forecasts-{}-{}".format(*pair), lambda: forecasts(*pair))
+
+
+def log_errors(cells, weights=1):
+    """Return the mean over histories of the log of the mean absolute error, by method and marker."""
+    cells = cells.assign(error=weights * (cells["median"] - cells["observed"]).abs(), n=weights)
+    sums = cells.groupby(["method", "marker", "history"], sort=False)[["error", "n"]].sum()
+    return np.log(sums["error"] / sums["n"]).groupby(["method", "marker"], sort=False).mean()
+
+
+def against_best(cells, rng):
+    """Return the extended model's error over the best rival's, by marker and for 500 resamples."""
+    errors = log_errors(cells).unstack()
+    best = errors[errors.index.str.startswith(tuple(RIVALS))].idxmin()
+    pair = cells[(cells["method"] == "Extended") | (cells["method"] == cells["marker"].map(best))]
+    pair = pair.assign(method=pair["method"] == "Extended")
+    who, subjects = pd.factorize(pair["subject"])
+    n = len(subjects)
+    draws = [np.ones(n), *rng.multinomial(n, np.full(n, 1 / n), 500)]
+    gaps = [(found := log_errors(pair, draw[who])).loc[True] - found.loc[False] for draw in draws]
+    return best, pd.DataFrame(gaps).reset_index(drop=True)
+
+
+def interval(log_ratios):
+    lower, upper = np.exp(log_ratios[1:].quantile([0.025, 0.975]))
+    return {"ratio": np.exp(log_ratios[0]), "lower": lower, "upper": upper}
+
+
+def summarised(cells):
+    rng, markers, gaps = np.random.default_rng(0), [], {"development": [], "test": []}
+    for name, own in cells.groupby("cohort", sort=False):
+        best, found = against_best(own, rng)
+        role = "development" if name in DEVELOPMENT else "test"
+        gaps[role].append(found)
+        for marker in ev.BENCHMARK_MARKERS[name]:
+            labels = {"cohort": name, "role": role, "marker": marker, "rival": best[marker]}
+            markers.append(labels | interval(found[marker]))
+    overall = [{"role": r} | interval(pd.concat(g, axis=1).mean(axis=1)) for r, g in gaps.items()]
+    pbc = cells.query("cohort == 'pbc' and history == 2")
+    band = pd.cut(pbc["horizon"], [0, 1, 2, 4, 7, np.inf])
+    pbc = pbc.assign(years=pbc.groupby(band, observed=True)["horizon"].transform("median"))
+    return {
+        "converged": bool(cells["converged"].all()),
+        "scores": records(ev.score(cells, by=["cohort", "method", "history", "marker"])),
+        "markers": records(pd.DataFrame(markers)),
+        "overall": records(pd.DataFrame(overall)),
+        "horizons": records(ev.score(pbc, by=["method", "marker", "years"])),
+        "calibration": records(ev.calibration(cells)),
+    }
+
+
+if __name__ == "__main__":
+    pairs = [(name, method) for method in METHODS for name in ev.BENCHMARK_MARKERS]
+    cells = pd.concat(parallel_map(job, pairs, n_jobs=n_jobs()), ignore_index=True)
+    write("forecasts", summarised(cells))
