@@ -52,7 +52,7 @@ def job(pair):
 
 
 def log_errors(cells, weights=1):
-    """Return the mean over histories of the log of the mean absolute error, by method and marker."""
+    """Return the log of the mean absolute error, averaged over histories, by method and marker."""
     cells = cells.assign(error=weights * (cells["median"] - cells["observed"]).abs(), n=weights)
     sums = cells.groupby(["method", "marker", "history"], sort=False)[["error", "n"]].sum()
     return np.log(sums["error"] / sums["n"]).groupby(["method", "marker"], sort=False).mean()

@@ -113,6 +113,7 @@ class Estimator:
                         max_iterations,
                         trace,
                         start.trapping,
+                        self.integrand.roughness,
                     ).run()
                     theta, converged, there = best.theta, best.converged, best.evaluation
                     scores, state = there.scores, there.state

@@ -117,6 +117,10 @@ class Integrand(Protocol):
     def first_change(self) -> float:
         """The most by which the first step from a rough start may change any global."""
 
+    @property
+    def roughness(self) -> float:
+        """The nats a subject that are lost in the bias of its training objective."""
+
     def simplified(self, theta: Array) -> Array | None:
         """Return globals at which no cell can be explained away, or ``None`` if none ever can."""
 

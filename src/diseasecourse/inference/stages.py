@@ -31,6 +31,7 @@ class Stages:
     Attributes:
         objective: Makes what is to be climbed, from a panel.
         trapping: For a random start, the entries that may be caught in a poor optimum.
+        roughness: The nats a subject that are not worth ten more steps.
     """
 
     objective: Callable[[Panel], Objective]
@@ -41,6 +42,7 @@ class Stages:
     max_iterations: int
     trace: Trace
     trapping: Array | None = None
+    roughness: float = 0.0
 
     def run(self) -> tuple[Optimum, float]:
         """Return the optimum, and by how much twice the nodes would change its value."""
@@ -91,6 +93,10 @@ class Stages:
             theta = best.theta
         return best
 
+    @property
+    def _negligible(self) -> float:
+        return self.roughness * self.panel.n_subjects
+
     def _sampling_interval(self) -> int:
         """Return n, to start from every n-th subject; or 1 if that would save little."""
         n_free = int(self.prior.free.sum())
@@ -104,7 +110,7 @@ class Stages:
         """Climb, and again with more nodes while they change the objective. Return its errors."""
         still = objective.frozen()
         best = self._climb(objective, start, None, 0 if still is objective else _NEARLY)
-        if best.converged and _restart_doubtful(objective, best) > 1:
+        if best.converged and _restart_doubtful(objective, best) > max(1, self._negligible):
             state = best.evaluation.state
             best = self._climb(objective, best.theta, state, 0 if still is objective else _NEARLY)
         errors = objective.errors(best.theta, best.evaluation)
@@ -125,7 +131,9 @@ class Stages:
             theta,
             state,
             tolerance=tolerance,
-            least_gain=max(5 * tolerance, _LEAST_GAIN * len(self.panel.value), 0.01 * n_free),
+            least_gain=max(
+                5 * tolerance, _LEAST_GAIN * len(self.panel.value), 0.01 * n_free, self._negligible
+            ),
             max_iterations=self.max_iterations - len(self.trace.values),
             record=self.trace.record,
             first_change=self.first_change if theta is self.start else np.inf,

@@ -190,6 +190,11 @@ class Composition:
         """The most by which the first step from a rough start may change any global."""
         return self.population.first_change
 
+    @property
+    def roughness(self) -> float:
+        """The nats a subject that make one nat in a cohort whose sampling error equals the bias."""
+        return 1 / self.population.bias.matters_from
+
     def simplified(self, theta: Array) -> Array | None:
         """Return the globals with no chance of a mistake."""
         if self.mistakes is None:
