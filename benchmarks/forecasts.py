@@ -8,6 +8,7 @@ It takes about half an hour on one core. ``python benchmarks/forecasts.py 2`` us
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,8 @@ import diseasecourse as dc
 from diseasecourse import evaluation as ev
 from diseasecourse.parallel import parallel_map
 
-DEVELOPMENT, HISTORIES = ("pbc", "paquid"), (1, 2, 5)
+DEVELOPMENT, HISTORIES, RAW = ("pbc", "paquid"), (1, 2, 5), ", uncorrected"
+CRPS = {"Extended": [""], "Mixed model": ["", RAW]}
 RIVALS = {
     "Last value": ev.LastValue(),
     "Mixed model": ev.MixedModel(entry=True, logs=True),
@@ -27,28 +29,31 @@ METHODS = {"Extended": dc.ExtendedSigmoidModel(), "Sigmoid": dc.SigmoidModel()}
 METHODS |= {name: ev.Corrected(rival) for name, rival in RIVALS.items()}
 
 
-def forecasts(cohort_name, method):
-    """Return a method's held-out forecasts, and those that it makes without any correction."""
-    cohort = ev.benchmark_cohort(cohort_name)
-    fits, raw = ev.fit_folds({method: METHODS[method]}, cohort), []
-    for one in fits if method != "Sigmoid" else ():
-        fit = (
-            one.fit.raw
-            if method in RIVALS
-            else replace(one.fit, measured_correction=None, correction=None)
-        )
-        raw.append(ev.FoldFit(f"{method}, uncorrected", one.fold, fit))
-    whole = method in ("Extended", "Mixed model")  # the others are scored by their medians alone
-    parts = [ev.forecast_folds(fits, cohort, history=HISTORIES, distribution=whole)]
-    if raw:
-        parts += [
-            ev.forecast_folds(raw, cohort, history=HISTORIES, distribution=method == "Mixed model")
-        ]
-    return pd.concat(parts, ignore_index=True).assign(cohort=cohort_name)
+def uncorrected(fit):
+    return (
+        fit.raw if hasattr(fit, "raw") else replace(fit, correction=None, measured_correction=None)
+    )
+
+
+def forecasts(name, method, model, crps=()):
+    """Return a method's held-out forecasts, with its correction and without.
+
+    ``crps`` lists those of the two, by the end of their names, that are to have a CRPS.
+    """
+    cohort = ev.benchmark_cohort(name)
+    fits = {"": ev.fit_folds({method: model}, cohort)}
+    if method != "Sigmoid":
+        fits[RAW] = [ev.FoldFit(method + RAW, one.fold, uncorrected(one.fit)) for one in fits[""]]
+    return pd.concat(
+        ev.forecast_folds(own, cohort, history=HISTORIES, distribution=kind in crps)
+        for kind, own in fits.items()
+    ).assign(cohort=name)
 
 
 def job(pair):
-    return kept("forecasts-{}-{}".format(*pair), lambda: forecasts(*pair))
+    name, method = pair
+    run = partial(forecasts, name, method, METHODS[method], CRPS.get(method, ()))
+    return kept(f"forecasts-{name}-{method}", run)
 
 
 def log_errors(cells, weights=1):
@@ -58,16 +63,21 @@ def log_errors(cells, weights=1):
     return np.log(sums["error"] / sums["n"]).groupby(["method", "marker"], sort=False).mean()
 
 
+def resampled(cells, rng):
+    """Yield those log errors as they are, and then for 500 resamples of the subjects."""
+    who, subjects = pd.factorize(cells["subject"])
+    n = len(subjects)
+    for counts in np.ones(n), *rng.multinomial(n, np.full(n, 1 / n), 500):
+        yield log_errors(cells, counts[who])
+
+
 def against_best(cells, rng):
     """Return the extended model's error over the best rival's, by marker and for 500 resamples."""
     errors = log_errors(cells).unstack()
     best = errors[errors.index.str.startswith(tuple(RIVALS))].idxmin()
     pair = cells[(cells["method"] == "Extended") | (cells["method"] == cells["marker"].map(best))]
-    pair = pair.assign(method=pair["method"] == "Extended")
-    who, subjects = pd.factorize(pair["subject"])
-    n = len(subjects)
-    draws = [np.ones(n), *rng.multinomial(n, np.full(n, 1 / n), 500)]
-    gaps = [(found := log_errors(pair, draw[who])).loc[True] - found.loc[False] for draw in draws]
+    pair = pair.assign(method=pair["method"].where(pair["method"] == "Extended", "rival"))
+    gaps = [found["Extended"] - found["rival"] for found in resampled(pair, rng)]
     return best, pd.DataFrame(gaps).reset_index(drop=True)
 
 
@@ -86,16 +96,11 @@ def summarised(cells):
             labels = {"cohort": name, "role": role, "marker": marker, "rival": best[marker]}
             markers.append(labels | interval(found[marker]))
     overall = [{"role": r} | interval(pd.concat(g, axis=1).mean(axis=1)) for r, g in gaps.items()]
-    pbc = cells.query("cohort == 'pbc' and history == 2")
-    band = pd.cut(pbc["horizon"], [0, 1, 2, 4, 7, np.inf])
-    pbc = pbc.assign(years=pbc.groupby(band, observed=True)["horizon"].transform("median"))
     return {
         "converged": bool(cells["converged"].all()),
         "scores": records(ev.score(cells, by=["cohort", "method", "history", "marker"])),
         "markers": records(pd.DataFrame(markers)),
         "overall": records(pd.DataFrame(overall)),
-        "horizons": records(ev.score(pbc, by=["method", "marker", "years"])),
-        "calibration": records(ev.calibration(cells)),
     }
 
 

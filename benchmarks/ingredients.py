@@ -1,21 +1,22 @@
-"""The extended model with one ingredient changed at a time, on the development cohorts.
+"""The extended model on the development cohorts: with every ingredient, and with each changed.
 
 It takes about half an hour on one core. ``python benchmarks/ingredients.py 2`` uses two.
 """
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from forecasts import DEVELOPMENT, HISTORIES, interval, job, log_errors
+from forecasts import DEVELOPMENT, RAW, forecasts, log_errors
 from harness import kept, n_jobs, records, write
 
 import diseasecourse as dc
-from diseasecourse import evaluation as ev
 from diseasecourse.parallel import parallel_map
 
 #: Each change, and the cohorts in which it changes anything.
 CHANGES = {
+    "None": ({}, DEVELOPMENT),
     "No correlation": ({"correlated": False}, DEVELOPMENT),
     "No offsets": ({"offsets": False}, DEVELOPMENT),
     "No entry": ({"entry": False}, DEVELOPMENT),
@@ -30,26 +31,21 @@ CHANGES = {
 
 def changed(pair):
     change, name = pair
-    models = {change: dc.ExtendedSigmoidModel(**CHANGES[change][0])}
-    run = partial(ev.benchmark, models, name, history=HISTORIES, distribution=False)
-    return kept(f"ingredients-{name}-{change}", run).assign(cohort=name)
+    model = dc.ExtendedSigmoidModel(**{"entry": True} | CHANGES[change][0])
+    return kept(f"ingredients-{name}-{change}", partial(forecasts, name, change, model))
 
 
 def ratios(cells):
-    """Yield each change's error over the default's, as a geometric mean of a cohort's markers."""
-    rng = np.random.default_rng(0)
+    """Yield each change's error over that with none, as a geometric mean over the markers."""
     for name, own in cells.groupby("cohort", sort=False):
-        who, subjects = pd.factorize(own["subject"])
-        n = len(subjects)
-        draws = [np.ones(n), *rng.multinomial(n, np.full(n, 1 / n), 500)]
-        errors = pd.DataFrame(log_errors(own, draw[who]).unstack().mean(axis=1) for draw in draws)
-        for change in own["method"].unique()[1:]:
-            yield {"cohort": name, "change": change} | interval(errors[change] - errors["Extended"])
+        errors = log_errors(own).groupby("method").mean()
+        for change, kind in product(list(CHANGES)[1:], ["", RAW]):
+            if change in errors:
+                ratio = np.exp(errors[change + kind] - errors["None" + kind])
+                yield {"cohort": name, "change": change, "corrected": not kind, "ratio": ratio}
 
 
 if __name__ == "__main__":
     pairs = [(change, name) for change, (_, names) in CHANGES.items() for name in names]
-    parts = [job((name, "Extended")) for name in DEVELOPMENT]
-    cells = pd.concat([*parts, *parallel_map(changed, pairs, n_jobs=n_jobs())], ignore_index=True)
-    cells = cells.replace({"method": {"Extended, uncorrected": "No correction"}})
+    cells = pd.concat(parallel_map(changed, pairs, n_jobs=n_jobs()), ignore_index=True)
     write("ingredients", {"ratios": records(pd.DataFrame(ratios(cells)))})

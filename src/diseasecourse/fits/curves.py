@@ -67,7 +67,8 @@ class Curves(Estimates):
         tables = []
         for slowing in 0, draws[0], *np.quantile(draws[1:], [(1 - level) / 2, (1 + level) / 2]):
             scorer = replace(self._scorer, theta=layout.changed(self.theta, slowing=slowing))
-            tables.append(self._curves(scorer, self.encoding.years(entry) + since, x, entry))
+            start = entry if tables else np.inf
+            tables.append(self._curves(scorer, self.encoding.years(entry) + since, x, start))
         values = np.array([table["value"] for table in tables])
         table = tables[0].filter(["subtype", "age", "marker"]).rename(columns={"age": "years"})
         return table.assign(

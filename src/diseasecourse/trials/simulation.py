@@ -13,7 +13,7 @@ from diseasecourse.cohort.outcomes import causes_of
 from diseasecourse.errors import DataError, check_count
 from diseasecourse.trials.anchor import Anchor
 from diseasecourse.trials.pool import Pool
-from diseasecourse.trials.slopes import Records, schedule
+from diseasecourse.trials.slopes import FEWEST, Records, schedule
 
 SCREENING_YEARS = 1 / 12  # from screening to randomisation
 _ANCHORING = 6000  # patients simulated at the recruits' own visits
@@ -50,7 +50,8 @@ def simulate_pool(
             are simulated, and their ages at the first visit and covariates are resampled.
         slowing: The share of progression that treatment prevents, such as 0.3, or 0 for none.
         visits: Years from randomisation to each visit, such as ``[0, 0.5, 1, 1.5, 2]``.
-        dropout: The share of living patients who leave in a year. By default it is the recruits'.
+        dropout: The share of living patients who leave in a year. By default it is the recruits', or
+            0 if they had fewer than 30 return visits.
         anchored: Whether the pool may never promise more power than the recruits' own slopes do.
             :meth:`Pool.optimism` explains it.
         n_subjects: The size of the pool. A narrow criterion or a weak endpoint needs a larger one.
@@ -127,7 +128,7 @@ def _followed(
 def _dropout(recruits: Cohort, length: float) -> float:
     """Return the share of recruits who stopped coming each year, though they were alive."""
     ages = recruits.visits.groupby("subject")["age"]
-    if not len(gaps := ages.diff().dropna()):
+    if len(gaps := ages.diff().dropna()) < FEWEST:
         return 0.0
     first, overdue = ages.min(), gaps.quantile(_OVERDUE)
     # Someone left between their last visit and the next one that was due.

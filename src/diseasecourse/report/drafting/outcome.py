@@ -24,7 +24,8 @@ def guess_follow_up(visits: Visits, ages: Mapping[str, Any]) -> Guess | None:
     events += columns_for("diagnosis", coded)
     ends = [name for name in fixed if columns_for("end", [name]) and name not in ages.values()]
     ends += [name for name in fixed if events and _is_age_at(events[0], name)]
-    ways = [(_way(visits, name, ages), name) for name in ends if name not in events]
+    diagnosis = bool(columns_for("diagnosis", events[:1]))
+    ways = [(_way(visits, name, ages, diagnosis), name) for name in ends if name not in events]
     way, end = next(((way, name) for way, name in ways if way), ("", ""))
     if not (events and end):
         return None
@@ -43,7 +44,7 @@ def guess_follow_up(visits: Visits, ages: Mapping[str, Any]) -> Guess | None:
     elif list(counts.index) != [0, 1]:  # R's survival package also takes 1 for censored, 2 for dead
         settings["causes"] = {code: f"cause {code:g}" for code in counts.index[1:]}
     time = frame.get(ages.get({"end": "age", "end_elapsed": "elapsed"}.get(way, "")))
-    if columns_for("diagnosis", [event]) and time is not None:
+    if diagnosis and time is not None:
         settings["terminal"] = bool((time <= frame[end]).all())
     found = ", ".join(f"{written(code)}: {count:,}" for code, count in counts.items())
     return Guess(settings, f"CHECK which values are events. Subjects with {found}", [end, event])
@@ -80,19 +81,24 @@ def _is_age_at(event: str, name: str) -> bool:
     return name.casefold().startswith("age") and name.casefold().endswith(event.casefold())
 
 
-def _way(visits: Visits, name: str, ages: Mapping[str, Any]) -> str:
+def _way(visits: Visits, name: str, ages: Mapping[str, Any], diagnosis: bool) -> str:
     """Return the key under which a column could end follow-up, or nothing."""
     frame, end = visits.frame, visits.frame[name]
+
+    def after(time: pd.Series) -> float:
+        """Return how long after a visit it comes, for all but the closest tenth of them.
+
+        Visits outlast a diagnosis, so that need only follow most subjects' first.
+        """
+        if diagnosis:
+            return float((end - time.groupby(visits.ids).transform("min")).median())
+        return float((end - time).quantile(0.1))
+
     if end.dtype.kind != "f":
         return "end_date" if end.dtype.kind == "M" and "visit_date" in ages else ""
     if "elapsed" in ages and not columns_for("any_age", [name]):
         time, unit = frame[ages["elapsed"]], ages["elapsed_unit"]
-        if unit_of(name) in ("", unit) and end.max() <= 4 * time.max() and _after(end, time) >= 0:
+        if unit_of(name) in ("", unit) and end.max() <= 4 * time.max() and after(time) >= 0:
             return "end_elapsed"
     age = next((frame[ages[key]] for key in ("age", "baseline_age") if key in ages), None)
-    return "end" if age is not None and 0 <= _after(end, age) <= _LONGEST else ""
-
-
-def _after(end: pd.Series, time: pd.Series) -> float:
-    """Return how long after a visit the end comes, for all but the closest tenth."""
-    return float((end - time).quantile(0.1))
+    return "end" if age is not None and 0 <= after(age) <= _LONGEST else ""
