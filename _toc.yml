@@ -27,9 +27,7 @@ parts:
     chapters:
       - file: notebooks/who_enters
       - file: notebooks/real_data
-      - file: notebooks/forecasts_pbc
-      - file: notebooks/forecasts_paquid
-      - file: notebooks/better_forecasts
+      - file: notebooks/forecast_benchmark
       - file: notebooks/meff_pbc
       - file: notebooks/meff_paquid
       - file: notebooks/trusting_the_approximation

@@ -1,12 +1,11 @@
-"""Leaspy beside our models: time on 3,000 synthetic subjects, and accuracy on the benchmark.
+"""Leaspy beside our models: accuracy on the development cohorts.
 
 Leaspy needs an environment of its own, whose Python this script takes from LEASPY_PYTHON:
 
     python -m venv leaspy-env && leaspy-env/bin/pip install "leaspy==2.1.*"
     LEASPY_PYTHON=leaspy-env/bin/python python benchmarks/against_leaspy.py
 
-The two sides run one after the other, each free to use every core. It takes about a quarter of
-an hour, most of it for Leaspy's ten fits of the benchmark.
+It takes about a quarter of an hour, most of it for Leaspy's ten fits.
 """
 
 import json
@@ -19,11 +18,9 @@ from pathlib import Path
 import pandas as pd
 from forecasts import DEVELOPMENT
 from harness import records, write
-from sigmoid_speed import measure, new_patients
 
 import diseasecourse as dc
 from diseasecourse import evaluation as ev
-from diseasecourse.evaluation.designs import sigmoid_design
 
 NAMES = {"subject": "ID", "age": "TIME"}
 
@@ -68,14 +65,6 @@ class Leaspy:
         return table.assign(mean=table["median"], mode=table["median"], **missing)
 
 
-def speed():
-    peer = Leaspy(sigmoid_design(seed=1))
-    peer.forecast(*new_patients(3))
-    _, sigmoid = measure(dc.SigmoidModel())
-    _, extended = measure(dc.ExtendedSigmoidModel())
-    return {"Leaspy": peer.times, "Sigmoid": sigmoid, "Extended": extended}
-
-
 def accuracy():
     models = {
         "Leaspy": Leaspy(),
@@ -90,4 +79,4 @@ def accuracy():
 
 
 if __name__ == "__main__":
-    write("against_leaspy", accuracy() | {"speed": speed()})
+    write("against_leaspy", accuracy())

@@ -4,7 +4,7 @@ Every method sees the same markers and covariates in the same five folds, and fo
 visits after a subject's first one, two and five. Each rival is scored as it is and with the
 extended model's correction, and for each marker the best of those six is the one to beat.
 
-It takes about half an hour on one core. ``python benchmarks/forecasts.py 2`` uses two.
+It takes about twenty minutes on one core. ``python benchmarks/forecasts.py 2`` uses two.
 """
 
 from dataclasses import replace

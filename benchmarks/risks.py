@@ -3,10 +3,10 @@
 Every method sees the forecast benchmark's three markers, and the same covariates and five folds.
 Risks are made after a subject's first visit, and after their third.
 
-It takes about fifteen minutes on one core.
+It takes about fifteen minutes on one core. ``python benchmarks/risks.py 2`` uses two.
 """
 
-from harness import records, write
+from harness import n_jobs, records, write
 
 import diseasecourse as dc
 from diseasecourse import evaluation as ev
@@ -21,7 +21,9 @@ METHODS = {
 
 def scored(name, cohort):
     cohort = cohort.with_markers(ev.BENCHMARK_MARKERS[name])
-    risks = ev.risk_folds(ev.fit_folds(METHODS, cohort), cohort, history=[1, 3], years=[5])
+    risks = ev.risk_folds(
+        ev.fit_folds(METHODS, cohort, n_jobs=n_jobs()), cohort, history=[1, 3], years=[5]
+    )
     return {
         "scores": records(ev.score_risks(risks, against="Landmark Cox")),
         "calibration": records(ev.risk_calibration(risks)),

@@ -84,24 +84,6 @@ def summarised(trials):
     return table.assign(sd=given["estimate"].std(), **counts).reset_index()
 
 
-def planted():
-    """Return the slowing found in PBC once half its patients are made to progress at half speed.
-
-    Their visits are spread out over twice the time, and then cut off where follow-up really ends.
-    """
-    real = dc.datasets.pbc().with_markers(["log_bili", "albumin", "log_protime"])
-    frame = real.to_frame()
-    entry, arm = frame.groupby("subject")["age"].transform("min"), frame["subject"] % 2
-    years = (frame["age"] - entry) * (1 + arm)
-    frame = frame.assign(age=entry + years, arm=arm)[years <= (frame["age"] - entry).max()]
-    roles = {"markers": real.markers, "covariates": real.covariates, "treatment": "arm"}
-    cohort = dc.Cohort.from_frame(frame, subject="subject", age="age", **roles)
-    return {
-        name: model.fit(cohort).treatment_effect().loc["slowing"].round(5).to_dict()
-        for name, model in MODELS.items()
-    }
-
-
 def cirrhosis():
     """Return what a fit says of the real trial, and what simpler methods do."""
     cohort = dc.datasets.cirrhosis()
@@ -141,10 +123,5 @@ if __name__ == "__main__":
     trials = pd.DataFrame(parallel_map(trial, jobs, n_jobs=n_jobs()))
     write(
         "treatment",
-        {
-            "subjects": SUBJECTS,
-            "settings": records(summarised(trials)),
-            "cirrhosis": real,
-            "planted": planted(),
-        },
+        {"subjects": SUBJECTS, "settings": records(summarised(trials)), "cirrhosis": real},
     )

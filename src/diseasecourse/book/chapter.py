@@ -214,7 +214,7 @@ class Run:
         if self.download:
             cohort = replace(read_study(study, self.download, self.restrict), source=study.upper())
         else:
-            cohort = getattr(dc.datasets, f"{study}_standin")()
+            cohort = self.cached(f"{study}-standin", getattr(dc.datasets, f"{study}_standin"))
         _record_cohort(study.upper() + ("" if self.private else " stand-in"), cohort)
         return cohort.relabelled()
 

@@ -50,8 +50,8 @@ def simulate_pool(
             are simulated, and their ages at the first visit and covariates are resampled.
         slowing: The share of progression that treatment prevents, such as 0.3, or 0 for none.
         visits: Years from randomisation to each visit, such as ``[0, 0.5, 1, 1.5, 2]``.
-        dropout: The share of living patients who leave in a year. By default it is the recruits', or
-            0 if they had fewer than 30 return visits.
+        dropout: The share of living patients who leave in a year. By default it is the recruits',
+            or 0 if they had fewer than 30 return visits.
         anchored: Whether the pool may never promise more power than the recruits' own slopes do.
             :meth:`Pool.optimism` explains it.
         n_subjects: The size of the pool. A narrow criterion or a weak endpoint needs a larger one.
