@@ -102,3 +102,9 @@ def test_fits_are_compared_in_the_markers_own_units(own, design):
     fewer = dc.SigmoidModel().draw(design.cohort.with_markers(["A"]), seed=0)
     with pytest.raises(dc.DataError, match="differ in their markers"):
         dc.compare_fits({"all": own, "one": fewer}, design.cohort)
+
+
+def test_the_extended_models_intervals_hold_when_subjects_differ_in_every_way():
+    cohort, truth = course_design(300, 1, "extended")
+    found = dc.ExtendedSigmoidModel(calibrated=False).fit(cohort).stage(cohort)
+    assert 0.83 < truth["stage"].between(found["lower"], found["upper"]).mean() < 0.96

@@ -5,6 +5,7 @@ import pytest
 
 import diseasecourse as dc
 from diseasecourse.report.forecast import forecast_file, read_patients
+from diseasecourse.report.study import StudyFile
 
 READING = {"subject": "ID", "age": "age", "sheet": None}
 
@@ -103,3 +104,23 @@ def test_new_patients_may_have_a_row_a_result(fit, table, tmp_path):
     rows = table[:2].melt(["ID", "age", "smoker"], ["score"], "test", "value")
     history = read(fit, rows, tmp_path, result_name="test", result_value="value")
     assert history.to_long()["value"].tolist() == table["score"][:2].tolist()
+
+
+def test_a_fit_with_treatment_entry_subtypes_and_deaths_forecasts_a_file(table, tmp_path):
+    ages = table.groupby("ID")["age"]
+    frame = table.assign(joined=ages.transform("min") - 1, end=ages.transform("max") + 1)
+    frame = frame.assign(arm=frame["smoker"], died=1 * (frame["ID"] < "S20"))
+    frame.to_csv(tmp_path / "visits.csv", index=False)
+    (tmp_path / "study.yml").write_text(
+        "data: visits.csv\nsubject: ID\nage: age\nentry: joined\ntreatment: arm\n"
+        "end: end\nevent: died\nmarkers:\n  score: {worsens: down}\n"
+    )
+    cohort = StudyFile.load(tmp_path / "study.yml").read()
+    fit = dc.MEFF(n_subtypes=2, hazard=True).draw(cohort, seed=0).with_slowing(0.5)
+    fit.save(tmp_path / "fit.npz")
+    files = {"fit_file": tmp_path / "fit.npz", "data": tmp_path / "visits.csv"}
+    found = forecast_file(**files, years=[2], say=print, study_file=tmp_path / "study.yml")
+    at = pd.DataFrame({"subject": cohort.subject_ids, "years": 2})
+    pd.testing.assert_frame_equal(found, fit.forecast(cohort, at))
+    assert found["alive"].between(0, 1).all()
+    assert not found.equals(fit.forecast(cohort.with_treatment(0), at))

@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from diseasecourse.cohort import assembly, censoring, coding, outcomes, strays, validation
 from diseasecourse.cohort.account import Account
@@ -354,7 +355,7 @@ class Cohort:
         """Return the cohort without ``end`` and ``event``."""
         return replace(self, _follow_up=None)
 
-    def with_treatment(self, treated: int | Sequence[int] | None) -> Self:
+    def with_treatment(self, treated: ArrayLike | None) -> Self:
         """Return the cohort under another treatment, to ask what would happen under it.
 
         Args:

@@ -64,7 +64,7 @@ class Curves(Estimates):
         draws, layout = self._slowing(), self.composition.layout
         since, x = years_in(years, "years"), Reference.of(self.encoding, covariates).x
         entry = float(layout.values(self.theta).mean_entry)
-        tables = []
+        tables: list[pd.DataFrame] = []
         for slowing in 0, draws[0], *np.quantile(draws[1:], [(1 - level) / 2, (1 + level) / 2]):
             scorer = replace(self._scorer, theta=layout.changed(self.theta, slowing=slowing))
             start = entry if tables else np.inf
