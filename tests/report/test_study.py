@@ -97,3 +97,11 @@ def test_anchors_blanks_lone_names_and_open_bounds(tmp_path, encoding):
 def test_a_fault_is_named_with_its_file(tmp_path, text, message):
     with pytest.raises(dc.DataError, match=rf"study\.yml: .*{re.escape(message)}"):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("false", False), ("No", False), ("TRUE", True), ("death", ["death"]), ("1", ["1"])],
+)
+def test_terminal_is_a_yes_or_no_or_the_names_of_causes(tmp_path, written, meant):
+    assert load(tmp_path, f"{HEAD}terminal: {written}\n{MARKERS}").terminal == meant

@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 
 from diseasecourse.cohort import Cohort, Marker
 from diseasecourse.cohort.marker import Kind, Scale
@@ -24,6 +24,11 @@ def _as_list(value: Any) -> Any:
 def _open_ended(value: Any) -> Any:
     unbounded = isinstance(value, str) and re.fullmatch(r"(?i)null|none|[-+]?\.?inf", value)
     return None if unbounded else value
+
+
+def _yes_or_no(value: Any) -> Any:
+    answers = {"true": True, "yes": True, "false": False, "no": False}
+    return answers.get(value.lower(), value) if isinstance(value, str) else value
 
 
 Names = Annotated[list[str], BeforeValidator(_as_list)]
@@ -71,7 +76,7 @@ class StudyFile(BaseModel):
     end_date: str | None = None
     event: str | None = None
     causes: dict[str, str] | None = None
-    terminal: bool | Names = True
+    terminal: Annotated[StrictBool | Names, BeforeValidator(_yes_or_no)] = True
     treatment: str | None = None
     treated: str | None = None
     subject_annotations: Names = []
