@@ -41,7 +41,6 @@ def test_one_long_record_does_not_inflate_the_others():
             sizes.extend(len(cells.series) for cells in batch.cells)
             return [batch.subjects.entry]
 
-        kernel.experimental_get_tracing_count = lambda: 1
         Batches(ragged(counts), n_nodes=1000).map(kernel, [], [])
         return sum(sizes)
 

@@ -81,14 +81,15 @@ class Correction:
         plain, parts = replace(least, reach=reach), []
         half_gap = encoding.sketch(panel).gap[:, None] * [-0.5, 0.5]
         for request, later, is_next in tests:
-            known = np.array([cohort.locate(request.at["subject"]), is_next, request.ahead]).T
+            person = cohort.locate(request.at["subject"])
             for rows, raw in source(request):
                 one, edges = Corrected(raw, plain, request, rows), later[rows] + half_gap
                 cdf = raw.cdf(np.nan_to_num(edges))
-                parts.append((known[rows], one.features, one.moments[1], edges, cdf))
+                visits = person[rows], is_next[rows], request.ahead[rows].astype(float)
+                parts.append((*visits, one.features, one.moments[1], edges, cdf))
         columns = (np.concatenate(column) for column in zip(*parts, strict=True))
-        known, features, spread, edges, cdf = columns
-        (person, is_next, ahead), scores = known.T, _scores(edges, cdf, encoding.limits)
+        person, is_next, ahead, features, spread, edges, cdf = columns
+        scores = _scores(edges, cdf, encoding.limits)
 
         def regressed(rows: Array, x: Array) -> tuple[Array, Array]:
             weights, log_spread = np.zeros_like(least.weights), np.zeros(n_markers)
@@ -98,10 +99,10 @@ class Correction:
                     weights[k], log_spread[k] = _regress(*own, len(np.unique(person[seen])))
             return weights, log_spread + least.log_spread
 
-        measured = cls(reach, *regressed(is_next >= 0, features))
+        measured = cls(reach, *regressed(np.ones_like(is_next), features))
         timeless = ["horizon" not in name for name in FEATURES]
-        weights, log_spread = regressed(is_next > 0, features * timeless)
-        until = np.median(ahead[is_next > 0]) if is_next.any() else np.inf
+        weights, log_spread = regressed(is_next, features * timeless)
+        until = np.median(ahead[is_next]) if is_next.any() else np.inf
         return cls(reach, weights, np.maximum(log_spread, measured.log_spread), until), measured
 
 

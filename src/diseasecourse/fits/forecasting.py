@@ -99,9 +99,8 @@ class Forecasting(ABC):
         For MMSE and 24, that is a score of 23 or less. A level's word also does.
         """
         index, limit = self._threshold(marker, threshold)
-        request, chances = Request(self.encoding, history, at), np.empty(len(at))
-        for rows, forecasts in self._forecasts(request, given):
-            chances[rows] = forecasts.probability_worse(index, limit)
+        request = Request(self.encoding, history, at)
+        chances = self._by_row(request, given, lambda f: f.probability_worse(index, limit))
         return request.at.assign(probability=chances)
 
     def level_probabilities(
@@ -147,11 +146,18 @@ class Forecasting(ABC):
         for rows, raw in self._source(request, whole):
             yield rows, Forecasts(Corrected(raw, by, request, rows) if by else raw, self.encoding)
 
+    def _by_row(
+        self, request: Request, given: Given, ask: _Ask, shape: tuple[int, ...] = ()
+    ) -> Array:
+        """Return what ``ask`` makes of the distributions of each row of the request."""
+        result = np.empty((len(request.at), *shape))
+        for rows, forecasts in self._forecasts(request, given):
+            result[rows] = ask(forecasts)
+        return result
+
     def _by_marker(
         self, request: Request, given: Given, ask: _Ask, shape: tuple[int, ...] = ()
     ) -> Array:
-        """Return what ``ask`` makes of each row, as ``[row, marker, *shape]`` in user's order."""
-        result = np.empty((len(request.at), len(self.encoding.markers), *shape))
-        for rows, forecasts in self._forecasts(request, given):
-            result[rows] = ask(forecasts)
-        return result[:, self.encoding.user_order]
+        """Return the same as ``[row, marker, *shape]``, with markers in the user's order."""
+        values = self._by_row(request, given, ask, (len(self.encoding.markers), *shape))
+        return values[:, self.encoding.user_order]

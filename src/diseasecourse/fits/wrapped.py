@@ -33,8 +33,9 @@ class CorrectedFit(Forecasting):
     def of(cls, raw: Any, cohort: Cohort) -> Self:
         """Return it, given the cohort that trained the other fit."""
         encoding = Encoding.learn(cohort, ordinal=False, plain=True, bounded=False, logs=True)
-        noise = encoding.sketch(encoding.panel(cohort)).noise
-        plain = cls(raw, encoding, spread=None if hasattr(raw, "quantiles") else 1.5 * noise)
+        plain = cls(raw, encoding)
+        if not hasattr(raw, "quantiles"):
+            plain = replace(plain, spread=1.5 * encoding.sketch(encoding.panel(cohort)).noise)
         n_parameters = getattr(raw, "n_parameters", 0)
         alive, measured = Correction.learn(plain._source, cohort, encoding, n_parameters)
         return replace(plain, correction=alive, measured_correction=measured)

@@ -34,7 +34,7 @@ class Anchor(NamedTuple):
         arms = sign * np.array([arm.slopes(column, years) for arm in (self.control, self.treated)])
         simulated = benefit(arms) / np.sqrt(np.nanvar(arms, axis=1).mean())
         seen = self.slowing * np.nanmean(real) / np.nanstd(real, ddof=1)
-        if not simulated > max(seen, 0) or not self.slowing:
+        if not simulated > max(seen, 0):
             return 1.0
         return float((simulated / seen) ** 2 if seen > 0 else np.inf)
 
