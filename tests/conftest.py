@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -25,3 +26,9 @@ def paquid():
         return open_cohorts.paquid()
     except open_cohorts.DataUnavailable:
         pytest.skip("paquid.rda is neither in DISEASECOURSE_DATA nor in the cache")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    return found or pytest.skip("there is no chromium on PATH")

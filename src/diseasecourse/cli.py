@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from diseasecourse.errors import DataError, errors_reported
+from diseasecourse.errors import DataError, check_share, errors_reported
 
 # Tracebacks show no local variables, which could hold participants' rows.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -128,7 +128,7 @@ def report(
         typer.Option(help="By default NAME_report, beside the study file NAME.yml.", metavar="DIR"),
     ] = None,
 ) -> None:
-    """Fit, check and cross-validate the models on your own cohort, and write a report."""
+    """Choose a model for your own cohort, and write a report of what it finds."""
     from diseasecourse.report.build import write_report
 
     with errors_reported():
@@ -158,7 +158,8 @@ def forecast(
     ] = [1, 2, 5],  # noqa: B006
     level: Annotated[float, typer.Option(help="The intervals' probability.")] = 0.9,
     out: Annotated[
-        Path | None, typer.Option(help="A new CSV file, in place of printing.", metavar="FILE")
+        Path | None,
+        typer.Option(help="A new .html, .csv, .tsv, .xlsx or .parquet file.", metavar="FILE"),
     ] = None,
     study: Annotated[
         Path | None, typer.Option(help="Read the visits as this study file says.", metavar="FILE")
@@ -168,26 +169,29 @@ def forecast(
     ] = None,
     age: Annotated[str | None, typer.Option(help="The column of ages.", metavar="COLUMN")] = None,
 ) -> None:
-    """Forecast new patients' markers from a saved fit, as CSV."""
-    from diseasecourse.report.forecast import forecast_file
-    from diseasecourse.report.safe_csv import csv_text, write_csv
-
-    def warn(message: str) -> None:
-        typer.echo(f"Note: {message}", err=True)
+    """Forecast new patients' markers from a saved fit, as a table or as a page for each."""
+    from diseasecourse.report import outputs
+    from diseasecourse.report.forecast import Patients
+    from diseasecourse.report.safe_csv import csv_text
 
     with errors_reported():
-        if out and out.exists():
-            raise DataError(f"{out} already exists; rename it, or choose another --out.")
-        table = forecast_file(
-            fit, data, years, warn, level=level, study_file=study, subject=subject, age=age
+        suffix = outputs.checked_suffix(out) if out else ""
+        check_share("--level", level)
+        page = suffix in outputs.PAGES
+        patients = Patients.read(
+            fit, data, years, study_file=study, subject=subject, age=age, events=page
         )
+        for note in patients.notes:
+            typer.echo(f"Note: {note}", err=True)
         if out is None:
-            _print_utf8(csv_text(table))
+            _print_utf8(csv_text(patients.table(years, level)))
             return
-        try:
-            write_csv(table, out)
-        except OSError as error:
-            raise DataError(f"Cannot write {out}: {error.strerror}.") from None
+        if page:
+            from diseasecourse.report.patients import patients_page
+
+            outputs.write_new(out, patients_page(patients, years, level).encode())
+        else:
+            outputs.write_new(out, outputs.TABLES[suffix](patients.table(years, level)))
     typer.echo(f"The forecasts are at {out}")
 
 

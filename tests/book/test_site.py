@@ -1,7 +1,6 @@
 """Every page of the committed run, in a real browser with the network off."""
 
 import functools
-import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
@@ -13,9 +12,6 @@ from playwright.sync_api import sync_playwright
 from diseasecourse.book.build import build
 from diseasecourse.book.contents import Book
 from diseasecourse.book.settings import Settings
-
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 
 PHONE = {"width": 360, "height": 740}
 INSPECT = r"""() => {
@@ -36,15 +32,15 @@ INSPECT = r"""() => {
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(chromium, tmp_path_factory):
     return build(Book.find(), Settings(tmp_path_factory.mktemp("site"), execute=False)).parent
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(chromium):
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=CHROMIUM)
-        yield chromium.new_context(offline=True, viewport=PHONE)
+        launched = playwright.chromium.launch(executable_path=chromium)
+        yield launched.new_context(offline=True, viewport=PHONE)
 
 
 @functools.cache

@@ -95,3 +95,16 @@ def test_hazard_ratios_are_the_exponentials_of_the_effects(fit):
     table = fit.summary().dropna(subset="hazard_ratio")
     assert set(table["parameter"]) == {"hazard_age", "hazard_level"}
     assert_allclose(np.log(table["hazard_ratio"]), table["estimate"])
+
+
+def test_intervals_survive_a_subject_whose_follow_up_ended_as_it_began(new):
+    frame = new.cohort.to_frame().join(new.cohort.follow_up, on="subject")
+    frame = frame[(frame["subject"] > 0) | ~frame["subject"].duplicated()]
+    frame.loc[0, ["end", "event"]] = frame.at[0, "age"], 0
+    markers = [dc.Marker(name, "up") for name in "AD"]
+    cohort = dc.Cohort.from_frame(
+        frame, subject="subject", age="age", markers=markers, end="end", event="event"
+    )
+    fit = dc.MEFF(hazard=True, clock="age").fit(cohort, intervals=True)
+    assert fit.summary().query("parameter == 'hazard_level'")["se"].between(0.05, 2).all()
+    assert_allclose(fit.onset_draws()[1].std(), fit.summary()["se"][:2], rtol=1e-3)

@@ -29,6 +29,11 @@ def test_stages_follow_the_truth_and_their_intervals_hold_it(own, design):
     assert own.stage(design.cohort.first_visits(0))["stage"].isna().all()
 
 
+def test_the_stage_at_entry_is_the_mean_age_then_less_the_mean_onset(own, design):
+    entry = design.cohort.visits.groupby("subject")["age"].min().mean()
+    assert own.entry_stage == pytest.approx(entry - own.ordering()["onset"].mean(), abs=1e-3)
+
+
 def test_a_stage_is_that_of_weighted_draws_from_the_prior(own, design):
     """A wide spread of slopes puts some below zero, whose stages count backwards."""
     fit = replace(own, theta=own.composition.layout.changed(own.theta, rate_cv=0.8))

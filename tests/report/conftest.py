@@ -1,7 +1,10 @@
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +39,18 @@ def study_file(tmp_path, visits):
         return path
 
     return write
+
+
+@pytest.fixture
+def open_page(chromium):
+    """Return a function that opens a file in a browser of some width, with the network off."""
+
+    @contextmanager
+    def opened(path, width):
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=chromium)
+            page = browser.new_page(offline=True, viewport={"width": width, "height": 800})
+            page.goto(path.as_uri())
+            yield page
+
+    return opened

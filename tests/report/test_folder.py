@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,8 @@ from diseasecourse.book.folder import claimed
 from diseasecourse.report.build import REPORT
 
 
-def write(folder, text, names=("report.html", "tables/markers.csv", "fits/meff.npz")):
-    with claimed(folder, REPORT) as held:
+def write(folder, text, names=("report.html", "tables/markers.csv", "fits/meff.npz"), kind=REPORT):
+    with claimed(folder, kind) as held:
         draft = held.work / "new"
         for name in names:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
@@ -29,6 +30,13 @@ def test_a_new_report_replaces_the_old_and_keeps_the_users_files(tmp_path):
     assert (tmp_path / ".gitignore").read_text() == "*\n"
 
 
+def test_a_table_that_an_earlier_release_wrote_does_not_outlive_its_report(tmp_path):
+    earlier = replace(REPORT, files=("report.html", "tables/comparison.csv"))
+    write(tmp_path, "old", earlier.files, earlier)
+    write(tmp_path, "new", ["report.html"])
+    assert contents(tmp_path) == {"report.html": "new"}
+
+
 @pytest.mark.parametrize(("earlier", "message"), [(True, "been edited"), (False, "not written by")])
 def test_a_file_that_the_user_wrote_or_edited_stops_the_run_at_once(tmp_path, earlier, message):
     if earlier:
@@ -41,12 +49,12 @@ def test_a_file_that_the_user_wrote_or_edited_stops_the_run_at_once(tmp_path, ea
 
 def test_a_file_that_cannot_be_replaced_leaves_the_old_report_whole(tmp_path, monkeypatch):
     write(tmp_path, "old")
-    before, replace = contents(tmp_path), Path.replace
+    before, move = contents(tmp_path), Path.replace
 
     def locked(source, target):
         if source.parts[-3:] == ("new", "fits", "meff.npz"):
             raise PermissionError(13, "Permission denied")
-        return replace(source, target)
+        return move(source, target)
 
     with monkeypatch.context() as patch, pytest.raises(DataError, match="Permission denied"):
         patch.setattr(Path, "replace", locked)

@@ -1,10 +1,17 @@
 """Reading new patients for a fit that was drawn from its prior, which is quick."""
 
+import re
+
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
+from openpyxl import load_workbook
+from typer.testing import CliRunner
 
 import diseasecourse as dc
-from diseasecourse.report.forecast import forecast_file, read_patients
+from diseasecourse.cli import app
+from diseasecourse.report.forecast import Patients, read_patients
+from diseasecourse.report.patients import _chance, patients_page
 from diseasecourse.report.study import StudyFile
 
 READING = {"subject": "ID", "age": "age", "sheet": None}
@@ -78,7 +85,7 @@ def test_a_refusal_says_where_an_option_goes(fit, table, tmp_path):
     fit.save(tmp_path / "fit.npz")
     table[:2].assign(note="é").to_csv(tmp_path / "new.csv", index=False, encoding="cp1252")
     with pytest.raises(dc.DataError, match=r"option encoding.*--study"):
-        forecast_file(tmp_path / "fit.npz", tmp_path / "new.csv", [1], print)
+        Patients.read(tmp_path / "fit.npz", tmp_path / "new.csv", [1])
 
 
 def test_words_for_levels_outlast_saving_and_name_the_results(table, tmp_path):
@@ -119,8 +126,62 @@ def test_a_fit_with_treatment_entry_subtypes_and_deaths_forecasts_a_file(table, 
     fit = dc.MEFF(n_subtypes=2, hazard=True).draw(cohort, seed=0).with_slowing(0.5)
     fit.save(tmp_path / "fit.npz")
     files = {"fit_file": tmp_path / "fit.npz", "data": tmp_path / "visits.csv"}
-    found = forecast_file(**files, years=[2], say=print, study_file=tmp_path / "study.yml")
+    patients = Patients.read(**files, years=[2], study_file=tmp_path / "study.yml", events=True)
+    found = patients.table([2])
+    assert set(found.pop("forecast_for")) == {
+        "a patient whose follow-up has not ended in died by then, whether or not they still "
+        "attend, and whose treatment stays as it last was"
+    }
     at = pd.DataFrame({"subject": cohort.subject_ids, "years": 2})
     pd.testing.assert_frame_equal(found, fit.forecast(cohort, at))
     assert found["alive"].between(0, 1).all()
     assert not found.equals(fit.forecast(cohort.with_treatment(0), at))
+
+    page = BeautifulSoup(patients_page(patients, [2], 0.9), "html.parser")
+    dead, living = (
+        {term.text: term.find_next("dd").text for term in part.select("dt")}
+        for part in page.select(".patient")[19:21]
+    )
+    assert dead["Risks"] == "The file records died, so no risk is given."
+    one = cohort.select(["S20"])
+    risk, chance = fit.risk(one, 2)["risk"].item(), fit.subtypes(one).to_numpy().max()
+    assert living["Risk of died"] == f"{_chance(risk).capitalize()} within 2 years."
+    assert living["Subtype"].startswith(f"The chances are {_chance(chance)} for subtype")
+    ahead = float(re.search(r"is ([\d.]+) years", living["Stage"])[1])
+    ahead *= 1 if "further along" in living["Stage"] else -1
+    assert ahead == pytest.approx(fit.stage(one)["stage"].item() - fit.entry_stage, abs=0.5)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".TSV", ".xlsx", ".parquet"])
+def test_forecasts_are_written_in_the_format_that_the_suffix_names(fit, table, tmp_path, suffix):
+    fit.save(tmp_path / "fit.npz")
+    table[:5].assign(ID=["=1+1"] * 4 + ["007"]).to_csv(tmp_path / "new.csv", index=False)
+    files, out = [tmp_path / "fit.npz", tmp_path / "new.csv"], tmp_path / f"fc{suffix}"
+    assert CliRunner().invoke(app, ["forecast", *map(str, files), "--out", str(out)]).exit_code == 0
+    expected = Patients.read(*files, [1, 2, 5]).table([1.0, 2.0, 5.0])
+    if suffix == ".xlsx":
+        assert {cell.data_type for cell in load_workbook(out).active["A"]} == {"s"}
+        found = pd.read_excel(out, dtype={"subject": str})
+    elif suffix == ".parquet":
+        found = pd.read_parquet(out)
+    else:
+        found = pd.read_csv(out, sep="," if suffix == ".csv" else "\t", dtype={"subject": str})
+        expected["subject"] = expected["subject"].replace("=1+1", "'=1+1")
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+@pytest.mark.parametrize("name", ["fc.xls", "fc.pdf", "fc"])
+def test_any_other_suffix_is_refused_before_the_work(tmp_path, name):
+    result = CliRunner().invoke(
+        app, ["forecast", "no.npz", "no.csv", "--out", str(tmp_path / name)]
+    )
+    assert result.exit_code == 2 and "must end in .html" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_page_of_too_many_patients_is_refused(fit, table, tmp_path, monkeypatch):
+    monkeypatch.setattr("diseasecourse.report.patients.MAX_PANELS", 94)
+    with pytest.raises(dc.DataError, match="at most 47 patients"):
+        patients_page(
+            Patients(fit, read(fit, table[::4].drop(columns="load"), tmp_path), None, []), [1], 0.9
+        )

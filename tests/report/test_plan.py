@@ -28,22 +28,36 @@ def test_the_trend_is_that_of_a_regression_with_an_intercept_for_each_subject(vi
 @pytest.mark.parametrize(
     ("markers", "expected"),
     [
-        ([SCORE, LOAD], {"sigmoid": ["score", "load"], "extended": ["score", "load"]}),
-        ([GRADE], {key: ["grade"] for key in ("sigmoid", "meff", "extended")}),
-        ([SCORE, GRADE], {key: ["score", "grade"] for key in ("sigmoid", "meff", "extended")}),
+        ([SCORE, LOAD], ["sigmoid", "extended"]),
+        ([GRADE], ["sigmoid", "meff", "extended"]),
+        ([SCORE, GRADE], ["sigmoid", "meff", "extended"]),
     ],
 )
 def test_models_follow_the_markers(visits, markers, expected):
     plan = make_plan(cohort(visits, markers))
-    assert (plan.markers, plan.cautions) == (expected, [])
+    assert (plan.models, plan.cautions) == (expected, [])
     assert set(plan.skipped) == {"sigmoid", "meff", "extended"} - set(expected)
 
 
-def test_the_extended_model_needs_enough_subjects_and_few_markers(visits):
+def test_the_extended_model_needs_enough_subjects(visits):
     assert "there are 20" in make_plan(cohort(visits[:80], [SCORE])).skipped["extended"]
-    wide = visits.assign(**{f"m{k}": visits["load"] for k in range(7)})
-    plan = make_plan(cohort(wide, [dc.Marker(f"m{k}", "up") for k in range(7)]))
-    assert list(plan.markers) == ["sigmoid", "meff"]
+
+
+@pytest.mark.parametrize(
+    ("n", "wanted", "expected"),
+    [
+        (7, None, ["sigmoid", "meff", "extended"]),
+        (25, None, ["meff"]),
+        (25, ["extended"], ["extended"]),
+    ],
+)
+def test_every_model_takes_every_marker_or_is_left_out_aloud(visits, n, wanted, expected):
+    wide = visits.assign(**{f"m{k}": visits["load"] for k in range(n - 1)})
+    plan = make_plan(
+        cohort(wide, [GRADE, *(dc.Marker(f"m{k}", "up") for k in range(n - 1))]), wanted
+    )
+    assert plan.models == expected and len(plan.cohort.markers) == n
+    assert len(plan.skipped) == 3 - len(expected)
 
 
 def test_a_marker_that_runs_the_wrong_way_is_pointed_out(visits):
@@ -64,4 +78,4 @@ def test_what_cannot_be_fitted_is_left_out_and_named(visits):
 
 def test_single_visits_support_no_model(visits):
     plan = make_plan(cohort(visits.drop_duplicates("ID"), [SCORE, GRADE]))
-    assert not plan.markers and "cannot support a model" in plan.cautions[-1]
+    assert not plan.models and "cannot support a model" in plan.cautions[-1]

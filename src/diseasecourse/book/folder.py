@@ -76,7 +76,7 @@ class OutputFolder:
     def _own_files(self, new: Iterable[str] = ()) -> list[str]:
         """Return the last run's files, refusing any of the user's that this run would replace."""
         written = json.loads(self._manifest.read_bytes()) if self._manifest.exists() else {}
-        names = {*self.output.files, *new, *(written if self.output.site else ())}
+        names = {*self.output.files, *new, *written}
         present = [name for name in sorted(names) if (self.published / name).exists()]
         for name in present:
             file = self.published / name

@@ -50,6 +50,7 @@ class Cohort:
     _subject_notes: pd.DataFrame
     _visit_notes: pd.DataFrame  # row for row with _measured
     _first_known: pd.DataFrame  # row for row with _covariates: the visit that gave a baseline value
+    _origins: pd.DataFrame | None = None  # by subject, age and file row: which markers it holds
 
     @classmethod
     def from_frame(
@@ -351,6 +352,18 @@ class Cohort:
         past = self.with_visits(self._visit_number() < n)
         return replace(past, _covariates=known, _follow_up=None)
 
+    def file_rows(self, cells: pd.DataFrame) -> pd.Series:
+        """Return the row of the file, as its program numbers them, that gave each of some cells.
+
+        ``cells`` has subject, age and marker. Rows are known only if ``read_cohort`` read them.
+        """
+        key, rows = ["subject", "age"], pd.Series(pd.NA, cells.index, "Int64", "row")
+        for name, own in cells.groupby("marker") if self._origins is not None else ():
+            assert self._origins is not None
+            held = self._origins.index[self._origins[name]].to_frame().drop_duplicates(key)
+            rows[own.index] = own[key].merge(held.reset_index(drop=True), "left")["row"].to_numpy()
+        return rows
+
     def without_follow_up(self) -> Self:
         """Return the cohort without ``end`` and ``event``."""
         return replace(self, _follow_up=None)
@@ -442,6 +455,7 @@ class Cohort:
             _entry=None if self._entry is None else self._entry.set_axis(labels),
             _follow_up=None if self._follow_up is None else self._follow_up.set_axis(labels),
             _subject_notes=self._subject_notes.set_axis(labels),
+            _origins=None,
         )
 
     def describe(self) -> pd.DataFrame:
@@ -486,6 +500,13 @@ def with_levels(cohort: Cohort) -> Cohort:
         undeclared = marker.ranked and not marker.levels and len(seen) > 1
         markers.append(replace(marker, levels=seen) if undeclared else marker)
     return replace(cohort, markers=tuple(markers))
+
+
+def with_origins(cohort: Cohort, ids: pd.Series, ages: pd.Series, values: pd.DataFrame) -> Cohort:
+    """Return the cohort knowing its cells' rows in a file, by which ``values`` is indexed."""
+    keys = [validation.trimmed(ids), ages, values.index]
+    index = pd.MultiIndex.from_arrays(keys, names=["subject", "age", "row"])
+    return replace(cohort, _origins=values.notna().set_axis(index))
 
 
 def rebuilt(like: Cohort, frame: pd.DataFrame, treated: Any = 0, entry: Any = np.nan) -> Cohort:

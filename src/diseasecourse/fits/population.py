@@ -153,6 +153,19 @@ class Estimates(ABC):
             table = pd.DataFrame(dict(table) | more)
         return table.iloc[order].reset_index(drop=True)
 
+    def onset_draws(self) -> pd.DataFrame:
+        """Return draws of the typical onsets from their sampling distribution, a row a draw.
+
+        Columns are by subtype (from 1) and marker, and values are as in :meth:`ordering`. Use them
+        for the interval of a difference, such as the years between two markers.
+        """
+        if self.covariance is None:
+            raise DataError("Draws need intervals; call fit.with_uncertainty(cohort) first.")
+        onsets, _ = self._onset_and_rate(np.zeros(len(self.encoding.covariates)))
+        keys = [range(1, len(onsets) + 1), self.encoding.marker_order]
+        columns = pd.MultiIndex.from_product(keys, names=["subtype", "marker"])
+        return pd.DataFrame(np.hstack([*onsets[:, 1:, self.encoding.user_order]]), columns=columns)
+
     def positions(self, subtype: int | None = None) -> pd.DataFrame:
         """Return the probability of each marker (rows) taking each place in the order (from 1).
 

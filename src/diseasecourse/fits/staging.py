@@ -48,6 +48,16 @@ class Staging(Curves):
         columns = ["stage", "lower", "upper", "pace", "pace_lower", "pace_upper"]
         return pd.DataFrame(self._scorer.by_subject(cohort, ask, (6,)), cohort.subject_ids, columns)
 
+    @property
+    def entry_stage(self) -> float:
+        """The stage of a typical subject at entry.
+
+        Stages less this one do not depend on where the fit puts an onset that the data cannot
+        place. A fit with the papers' clock knows no age at entry, and takes its visits' mean age.
+        """
+        entry = self.composition.clock.typical_entry(self.composition.layout.values(self.theta))
+        return float(self.encoding.age_scale * (entry - self._typical()[0].mean()))
+
     def subtypes(self, cohort: Cohort) -> pd.DataFrame:
         """Return the probability that each subject (rows) has each subtype (columns, from 1).
 

@@ -103,7 +103,8 @@ class Hazard(Part):
 
         total = each(p.hazard + x.times(p.hazard_effect)) + each(p.hazard_age) * at.age
         if self.flexible:
-            time = np.pi * tf.sqrt(tf.minimum(at.since_entry / at.take(p.hazard_span), 1))
+            span = tf.stop_gradient(at.take(p.hazard_span))  # fixed, and a root has no slope at 0
+            time = np.pi * tf.sqrt(tf.minimum(at.since_entry / span, 1))
             age = np.pi * tf.tanh(at.age / 2)
             terms = [*(tf.cos(wave * time) for wave in _WAVES), tf.cos(age), tf.sin(age)]
             weights = tf.unstack(tf.concat([p.hazard_time, p.hazard_bend], axis=2), axis=2)

@@ -37,8 +37,8 @@ def write_report(study_file: Path, out: Path | None, say: Callable[[str], None])
         say(f"Read {cohort.n_visits:,} visits of {cohort.n_subjects:,} subjects.")
         for caution in plan.cautions:
             say(f"Warning: {caution}")
-        if plan.markers:
-            say(f"Fitting and testing: {', '.join(NAMES[key] for key in plan.markers)}.")
+        if plan.models:
+            say(f"Fitting and testing: {', '.join(NAMES[key] for key in plan.models)}.")
         draft = held.work / "new"
         draft.mkdir()
         _run_notebook(study_file.absolute(), folder, draft, f"Disease course: {study.source}")

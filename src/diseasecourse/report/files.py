@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,14 +16,18 @@ from diseasecourse.report.study import StudyFile
 
 if TYPE_CHECKING:
     from diseasecourse.fits.fit import Fit
+    from diseasecourse.report.analysis import Analysis
+    from diseasecourse.report.answers import Answer
+    from diseasecourse.report.table import Table
 
 PAGE, NOTEBOOK = "report.html", "report.ipynb"
 TABLES = (
-    *("account", "markers", "convergence", "checks", "parameters", "ordering", "effects"),
-    *("self_checks", "loadings", "factors", "accuracy", "comparison"),
-    *("subtype_choice", "subtype_ordering", "subtypes"),
+    *("findings", "ordering", "change", "effects", "subtype_delays", "treatment", "hazard_ratios"),
+    *("forecast_errors", "account", "markers", "events", "suspect_cells", "models", "checks"),
+    *("subtype_choice", "accuracy", "risks", "parameters", "subtypes", "factors", "loadings"),
 )
-FILES = (PAGE, NOTEBOOK, *(f"tables/{t}.csv" for t in TABLES), *(f"fits/{m}.npz" for m in NAMES))
+FITS = ("best", *NAMES)
+FILES = (PAGE, NOTEBOOK, *(f"tables/{t}.csv" for t in TABLES), *(f"fits/{m}.npz" for m in FITS))
 
 _READING = "reading.json"
 
@@ -31,15 +35,23 @@ _READING = "reading.json"
 def save_results(
     folder: str | Path,
     study: StudyFile,
-    tables: Mapping[str, pd.DataFrame],
-    fits: Mapping[str, "Fit"],
+    analysis: "Analysis | None",
+    findings: Sequence["Answer"],
+    shown: Sequence["Table"],
 ) -> None:
-    """Write ``tables/*.csv`` and ``fits/*.npz``."""
-    for name, frame in tables.items():
+    """Write ``tables/*.csv`` and ``fits/*.npz``, given the findings and the page's other tables."""
+    from diseasecourse.report.results import files_only  # slow to import
+
+    tables = [*shown, *(answer.table for answer in findings if answer.table)]
+    frames = {table.name: table.frame for table in tables if len(table.frame)}
+    if analysis:
+        rows = [(one.question, " ".join(filter(None, one.paragraphs))) for one in findings]
+        frames["findings"] = pd.DataFrame(rows, columns=["question", "answer"])
+        frames |= files_only(analysis)
+        for key, fit in {"best": analysis.best, **analysis.fits}.items():
+            save_fit(fit, study, Path(folder, "fits", f"{key}.npz"))
+    for name, frame in frames.items():
         write_csv(frame, Path(folder, "tables", f"{name}.csv"))
-    for key, name in NAMES.items():
-        if name in fits:
-            save_fit(fits[name], study, Path(folder, "fits", f"{key}.npz"))
 
 
 def save_fit(fit: "Fit", study: StudyFile, path: Path) -> None:

@@ -1,19 +1,24 @@
 """Forecasts for the patients in a file, from a saved fit."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 import diseasecourse as dc
 from diseasecourse.cohort import Cohort
-from diseasecourse.cohort.times import crossed, dated, latest_ages
+from diseasecourse.cohort.coding import UNNAMED
+from diseasecourse.cohort.times import crossed, latest_ages
 from diseasecourse.cohort.validation import names
 from diseasecourse.data.tables import read_cohort, read_table
+from diseasecourse.data.tables.column import loose
 from diseasecourse.data.tables.files import R_FILES, WORKBOOKS
-from diseasecourse.errors import AbsentColumns, DataError, about, check_share, nearest
+from diseasecourse.errors import AbsentColumns, DataError, about, nearest
 from diseasecourse.report.columns import columns_for
 from diseasecourse.report.files import saved_reading
 from diseasecourse.report.study import StudyFile
@@ -25,76 +30,126 @@ MAX_YEARS = 100
 _AGE = ("age", "baseline_age", "elapsed", "elapsed_unit", "birth_date", "visit_date", "numbered")
 _RESULTS = ("result_name", "result_value")
 _TREATMENT = ("treatment", "treated")
+_OUTCOME = ("end", "end_elapsed", "end_date", "event")
 _FORMAT = ("sheet", "decimal", "day_first", "missing", "encoding")
 
 
-def forecast_file(
-    fit_file: Path,
-    data: Path,
-    years: Sequence[float],
-    say: Callable[[str], None],
-    *,
-    level: float = 0.9,
-    study_file: Path | None = None,
-    subject: str | None = None,
-    age: str | None = None,
-) -> pd.DataFrame:
-    """Return subject, years, age, marker, mean, median, mode, sd, lower, upper and perhaps alive.
+@dataclass
+class Patients:
+    """New patients, and the fit that is to forecast them.
 
-    Args:
-        fit_file: A fit that a report or ``fit.save`` wrote.
-        data: The patients' visits so far.
-        years: How long after each patient's latest measurement to forecast.
-        say: Takes each warning.
-        level: The probability between ``lower`` and ``upper``.
-        study_file: Says how to read ``data``, in place of the study that made the fit.
-        subject: The column of identifiers, if it is not the study's.
-        age: The column of ages, likewise.
+    Attributes:
+        event: The study's column of events.
+        notes: Sentences on what was left out or changed, and on what a forecast stretches.
     """
-    for ahead in years:
-        if not 0 <= ahead <= MAX_YEARS:
-            raise DataError(f"--years takes numbers from 0 to {MAX_YEARS}, not {ahead:g}.")
-    check_share("--level", level)
-    for path in fit_file, data:
-        if not path.is_file():
-            raise DataError(f"There is no file {path}.")
-    study = StudyFile.load(study_file) if study_file else None
-    fit = dc.load(fit_file)
-    reading = study.reading() if study else saved_reading(fit_file)
-    reading["units"] = {name: entry.unit for name, entry in study.markers.items()} if study else {}
-    if subject:
-        reading["subject"] = subject
-    if age:
-        reading |= dict.fromkeys(_AGE) | {"age": age}
-    try:
-        history = read_patients(fit, data, reading, say)
-    except DataError as error:
-        if "set the option" not in str(error):
-            raise
-        raise DataError(f"{error} Options go in a study file, which --study names.") from None
 
-    if unmeasured := history.n_subjects - history.to_long()["subject"].nunique():
-        say(f"Subjects with no measurement, who get the population's forecast: {unmeasured:,}.")
-    latest = latest_ages(history)
-    if undated := int(latest.isna().sum()):
-        say(f"Of those, left out for having no age: {undated:,}.")
-    asked = crossed(latest.dropna().index.to_frame(), years=list(dict.fromkeys(years)))
-    at = dated(history, asked)
-    low, high = fit.encoding.age_range
-    if outside := int((~at["age"].between(low, high)).sum()):
-        times = "ages" if history.has_ages else "years since entry"
-        say(
-            f"Forecasts outside the fit's {times}, {low:g} to {high:g}: {outside:,} of {len(at):,}."
+    fit: Any
+    history: Cohort
+    event: str | None
+    notes: list[str]
+
+    @classmethod
+    def read(
+        cls,
+        fit_file: Path,
+        data: Path,
+        years: Sequence[float],
+        *,
+        study_file: Path | None = None,
+        subject: str | None = None,
+        age: str | None = None,
+        events: bool = False,
+    ) -> Self:
+        """Return the patients in a file.
+
+        Args:
+            fit_file: A fit that a report or ``fit.save`` wrote.
+            data: The patients' visits so far.
+            years: How long after each patient's latest measurement they are to be forecast.
+            study_file: Says how to read ``data``, in place of the study that made the fit.
+            subject: The column of identifiers, if it is not the study's.
+            age: The column of ages, likewise.
+            events: Whether to read who has had an event, if the file has the study's columns.
+        """
+        for ahead in years:
+            if not 0 <= ahead <= MAX_YEARS:
+                raise DataError(f"--years takes numbers from 0 to {MAX_YEARS}, not {ahead:g}.")
+        for path in fit_file, data:
+            if not path.is_file():
+                raise DataError(f"There is no file {path}.")
+        study = StudyFile.load(study_file) if study_file else None
+        fit, notes = dc.load(fit_file), list[str]()
+        reading = study.reading() if study else saved_reading(fit_file)
+        reading["units"] = {name: m.unit for name, m in study.markers.items()} if study else {}
+        if subject:
+            reading["subject"] = subject
+        if age:
+            reading |= dict.fromkeys(_AGE) | {"age": age}
+        events = events and fit.composition.events is not None and not age
+        try:
+            history = read_patients(fit, data, reading, notes.append, events)
+        except DataError as error:
+            if "set the option" not in str(error):
+                raise
+            raise DataError(f"{error} Options go in a study file, which --study names.") from None
+        found = cls(fit, history, reading.get("event"), notes)
+        notes += found._doubts(years)
+        return found
+
+    @property
+    def whom(self) -> str:
+        """Whom a forecast is for."""
+        words, events = "a patient who is alive then", self.fit.composition.events
+        if events is not None and any(events.terminal):
+            ends = " or ".join(map(self.named, compress(events.causes, events.terminal)))
+            words = f"a patient whose follow-up has not ended in {ends} by then"
+        words += ", whether or not they still attend"
+        return words + ", and whose treatment stays as it last was" * bool(
+            self.fit.encoding.n_treated
         )
-    if not fit.diagnostics.converged:
-        say("This fit did not converge.")
-    if fit.synthetic:
-        say("This fit was trained on synthetic data.")
-    return fit.forecast(history, asked, level=level)
+
+    def named(self, cause: str) -> str:
+        """Return a cause's name, which if it has none is that of the study's column."""
+        return self.event or "the event" if cause == UNNAMED else cause
+
+    def asked(self, years: Sequence[float]) -> pd.DataFrame:
+        """Return subject and years, for each patient who has an age to count from."""
+        return crossed(self._latest.dropna().index.to_frame(), years=list(dict.fromkeys(years)))
+
+    def table(self, years: Sequence[float], level: float = 0.9) -> pd.DataFrame:
+        """Return what ``fit.forecast`` does, and in a last column whom it is for."""
+        found = self.fit.forecast(self.history, self.asked(years), level=level)
+        return found.assign(forecast_for=self.whom)
+
+    @cached_property
+    def _latest(self) -> pd.Series:
+        return latest_ages(self.history)
+
+    def _doubts(self, years: Sequence[float]) -> Iterator[str]:
+        fit, history = self.fit, self.history
+        if n := history.n_subjects - history.to_long()["subject"].nunique():
+            yield f"Subjects with no measurement, who get the population's forecast: {n:,}."
+        if n := int(self._latest.isna().sum()):
+            yield f"Of those, left out for having no age: {n:,}."
+        ages, (low, high) = (
+            np.add.outer(self._latest.dropna().to_numpy(), np.unique(years)),
+            fit.encoding.age_range,
+        )
+        if n := int(((ages < low) | (ages > high)).sum()):
+            times = f"{'ages' if history.has_ages else 'years since entry'}, {low:g} to {high:g}"
+            yield f"Forecasts outside the fit's {times}: {n:,} of {ages.size:,}."
+        if not fit.diagnostics.converged:
+            yield "This fit did not converge."
+        if fit.synthetic:
+            yield "This fit was trained on synthetic data."
 
 
 def read_patients(
-    fit: "Fit", data: Path, reading: dict[str, Any], say: Callable[[str], None]
+    fit: "Fit",
+    data: Path,
+    reading: dict[str, Any],
+    say: Callable[[str], None],
+    events: bool = False,
 ) -> Cohort:
     """Return the columns of a file that a fit can use. It needs no outcome, nor every marker."""
     from diseasecourse.fits.history import check_history  # loads TensorFlow
@@ -139,6 +194,9 @@ def read_patients(
         roles["subject"] = _only("subject", columns(), data)
     if roles.keys() == {"subject"}:
         roles["age"] = _only("age", columns(), data)
+    outcome = {key: reading[key] for key in _OUTCOME if events and reading.get(key)}
+    if outcome and {*map(loose, outcome.values())} <= {*map(loose, columns())}:
+        more |= outcome | {key: reading[key] for key in ("causes", "terminal") if key in reading}
     try:
         history = read()
     except AbsentColumns as absent:

@@ -14,7 +14,7 @@ from diseasecourse.limits import MAX_LEVELS
 NAMES = {"sigmoid": "Sigmoid model", "meff": "MEFF", "extended": "Extended model"}
 MIN_FOLLOWED = 10  # subjects measured at least twice
 MIN_FOLLOWED_EXTENDED = 40
-MAX_MARKERS = {"sigmoid": 12, "extended": 6}  # past these, a model takes only the continuous ones
+MAX_MARKERS = 24  # past this, only MEFF is fitted unless others are asked for
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class Plan:
 
     Attributes:
         cohort: The usable markers and covariates, or ``None`` if no marker is usable.
-        markers: The markers of each model to be fitted, by its key in ``NAMES``.
+        models: The keys in ``NAMES`` of the models to fit. Each takes every usable marker.
         skipped: Why each other model is not fitted.
         cautions: Sentences on what was left out, and on markers that run the wrong way.
     """
 
     cohort: Cohort | None
-    markers: dict[str, list[str]]
+    models: list[str]
     skipped: dict[str, str]
     cautions: list[str]
 
@@ -41,7 +41,7 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
     cautions = [
         f"Marker {row.marker!r} is declared to worsen {row.worsens}wards, but within subjects it "
         f"{'rises' if row.change > 0 else 'falls'} by {abs(row.change):.2g} a year. Check its "
-        "worsens: a marker that improves is forecast, but has no onset."
+        "worsens: a marker that improves is forecast, but has no halfway time."
         for row in trends(cohort).query("trend == 'opposite'").itertuples()
     ]
     if frame["age"].median() > OLDEST:
@@ -63,23 +63,22 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
             covariates.append(str(name))
     if not usable:
         cautions.append("These data cannot support a model: no marker is left.")
-        return Plan(None, {}, dict.fromkeys(NAMES, "no marker is usable"), cautions)
+        return Plan(None, [], dict.fromkeys(NAMES, "no marker is usable"), cautions)
 
     names = [marker.name for marker in usable]
     kept = with_levels(cohort.with_markers(names).with_covariates(covariates))
-    continuous = [marker.name for marker in usable if not marker.ranked]
     followed = int(repeated[names].any(axis=1).sum())
-    markers, skipped = {}, {}
+    models, skipped = [], {}
     for key in NAMES:
         if wanted is not None and key not in wanted:
             skipped[key] = "the study file's models leave it out"
-        elif fault := _model_fault(key, len(usable), len(continuous), followed):
+        elif fault := _model_fault(key, usable, followed, wanted is not None):
             skipped[key] = fault
         else:
-            markers[key] = continuous if len(names) > MAX_MARKERS.get(key, len(names)) else names
-    if not markers:
+            models.append(key)
+    if not models:
         cautions.append("These data cannot support any model that the study file allows.")
-    return Plan(kept, markers, skipped, cautions)
+    return Plan(kept, models, skipped, cautions)
 
 
 def _marker_fault(marker: Marker, values: pd.Series, followed: int) -> str | None:
@@ -102,12 +101,12 @@ def _covariate_fault(values: pd.Series) -> str | None:
     return None
 
 
-def _model_fault(key: str, n_markers: int, n_continuous: int, followed: int) -> str | None:
+def _model_fault(key: str, markers: Sequence[Marker], followed: int, asked: bool) -> str | None:
     if key == "meff":
-        few = n_markers == n_continuous and n_markers < 3
-        return "factors need three continuous markers, or an ordinal one" if few else None
-    if (n_continuous or n_markers) > MAX_MARKERS[key]:
-        return f"it is too slow past {MAX_MARKERS[key]} markers"
+        few = len(markers) < 3 and not any(marker.ranked for marker in markers)
+        return "it needs three markers, or an ordinal one" if few else None
+    if len(markers) > MAX_MARKERS and not asked:
+        return f"it is slow past {MAX_MARKERS} markers; list it under models to fit it even so"
     if key == "extended" and followed < MIN_FOLLOWED_EXTENDED:
         return f"it needs {MIN_FOLLOWED_EXTENDED} subjects measured twice, and there are {followed}"
     return None

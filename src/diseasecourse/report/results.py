@@ -1,110 +1,129 @@
-"""An analysis as tidy tables: what the report shows, and saves as CSV."""
+"""The report's tables of the data and of the models. The findings have tables of their own."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from diseasecourse import evaluation as ev
 from diseasecourse.cohort import Cohort
-from diseasecourse.cohort.trends import trends
+from diseasecourse.errors import DataError
+from diseasecourse.markup import listing
 from diseasecourse.report.analysis import Analysis
+from diseasecourse.report.answers import order
+from diseasecourse.report.answers.events import named_causes
+from diseasecourse.report.choice import misfits
 from diseasecourse.report.plan import NAMES
+from diseasecourse.report.table import Table
 
 
-def tabulate(cohort: Cohort, analysis: Analysis) -> dict[str, pd.DataFrame]:
-    """Return the tables by name. One that the data cannot give is absent."""
-    described = cohort.describe().reset_index()
-    tables = {
-        "account": cohort.account.to_frame(),
-        "markers": described.merge(trends(cohort).drop(columns="worsens"), on="marker"),
-    }
-    fits: dict[str, Any] = analysis.fits
-    if analysis.tested is None or not fits:
-        return tables
-    tables["convergence"] = pd.DataFrame(
-        [
-            (name, f.n_subjects, f.n_parameters, f.diagnostics.iterations, f.diagnostics.converged)
-            for name, f in fits.items()
-        ],
-        columns=["model", "subjects", "parameters", "steps", "converged"],
+def data_tables(cohort: Cohort, analysis: Analysis | None, event: str | None) -> Iterator[Table]:
+    """Yield what was read, the markers, the events, and the cells that look like mistakes."""
+    account = cohort.account.to_frame().sort_values("table", ascending=False, kind="stable")
+    headings = {"action": "Action", "what": "What", "count": "Count"}
+    yield Table(
+        "account", account, "What reading the file kept, dropped and changed.", headings, "table"
     )
-    tables["convergence"]["clock"] = [fit.clock for fit in fits.values()]
-    scales = {name: scale for fit in fits.values() for name, scale in fit.scales.items()}
-    tables["markers"]["scale"] = tables["markers"]["marker"].map(scales)
-    tables["parameters"] = _by_model({name: fit.summary() for name, fit in fits.items()})
-    measured = analysis.tested.to_long()
-    tables["self_checks"] = _by_model({name: fit.checks for name, fit in fits.items()})
-    tables["checks"] = _by_model(
-        {name: compare_spread(measured, drawn) for name, drawn in analysis.replicates.items()}
-    )
-    # The extended model's onsets describe only a part of each trajectory.
-    if ordered := {name: fit for name, fit in fits.items() if name != NAMES["extended"]}:
-        columns = ["marker", "onset", "lower", "upper", "rate", "extrapolated", "since", "reason"]
-        tables["ordering"] = _by_model(
-            {name: fit.ordering().reindex(columns=columns) for name, fit in ordered.items()}
+    markers = cohort.describe().reset_index().rename(columns={"observed": "measurements"})
+    markers["scale"] = markers["marker"].map(analysis.best.scales if analysis else {})
+    names = ["marker", "kind", "worsens", "measurements", "mean", "sd"]
+    headings = {name: name.capitalize() for name in names} | {"sd": "Standard deviation"}
+    yield Table("markers", markers, "The markers, over all visits.", headings)
+    if (follow_up := cohort.follow_up) is not None:
+        unknown = follow_up["end"].isna()
+        ends = named_causes(cohort, event).fillna("no event").mask(unknown, "not known")
+        counts = ends.value_counts().rename_axis("event").reset_index(name="patients")
+        headings = {"event": "Event", "patients": "Patients"}
+        yield Table("events", counts, "How many patients had each event.", headings)
+    if analysis and len(cells := analysis.suspects):
+        caption = (
+            "Values that lie so far from the patient's others that the model set them aside. Check "
+            "each against its source. If a marker's are real, list it under trusted in the study "
+            "file. Rows are those of the data file."
         )
-        effects = tables["parameters"].query("parameter == 'onset_effect'")
-        effects = effects[effects["model"].isin(list(ordered))]
-        if len(effects):
-            columns = ["model", "covariate", "marker", "estimate", "lower", "upper", "reason"]
-            tables["effects"] = effects.reindex(columns=columns).reset_index(drop=True)
-    if analysis.factors is not None:
-        tables["loadings"] = fits[NAMES["meff"]].loadings().reset_index(allow_duplicates=True)
-        tables["factors"] = analysis.factors.reset_index(allow_duplicates=True)
+        cells = cells.assign(row=cohort.file_rows(cells)).sort_values("row")
+        cells = cells[["subject", "row", "age", "marker", "value"]]
+        headings = {name: name.capitalize() for name in ("subject", "row", "marker", "value")}
+        yield Table("suspect_cells", cells, caption, headings, exact=True)
+
+
+def model_tables(analysis: Analysis) -> Iterator[Table]:
+    """Yield how each model fared, in its checks, with subtypes, and on held-out patients."""
+    fits = analysis.fits | {analysis.chosen: analysis.best}
+    errors, chosen = analysis.contest.errors(), NAMES[analysis.chosen]
+    rows = [
+        {
+            "model": NAMES[key],
+            "chosen": key == analysis.chosen,
+            "converged": fit.diagnostics.converged,
+            "parameters": fit.n_parameters,
+            "clock": fit.clock,
+            "markers that failed": listing(misfits(fit)),
+            "error": errors.get(NAMES[key], np.nan) / errors.get(chosen, np.nan),
+        }
+        for key, fit in fits.items()
+    ]
+    caption = (
+        "The models. Clock says whether age or the time since entry was found to drive the "
+        "disease. Error is that of held-out forecasts, as a multiple of the chosen model's. A "
+        "model that lost on its checks was not tested further."
+    )
+    yield Table("models", pd.DataFrame(rows), caption)
+
+    checks = pd.concat(fit.checks.assign(model=NAMES[key]) for key, fit in fits.items())
+    failed = checks.query("not passed and check != 'wild'")[["model", "check", "message"]]
+    caption = "The checks that failed. In these messages, an onset is a marker's halfway time."
+    yield Table("checks", failed, caption, by="model")
     if analysis.subtype_choice is not None:
-        tables["subtype_choice"] = analysis.subtype_choice
-    if analysis.subtyped is not None:
-        tables["subtype_ordering"] = analysis.subtyped.ordering()
-        chances = analysis.subtyped.subtypes(cohort.trusting())
-        tables["subtypes"] = chances.add_prefix("subtype_").reset_index()
-    if analysis.cells is not None:
-        tables["accuracy"] = ev.score(analysis.cells).drop(columns="crps")
-        if len(contests := head_to_head(analysis.cells)):
-            tables["comparison"] = contests
+        table = analysis.subtype_choice.rename(columns={"n_subtypes": "subtypes", "bic": "BIC"})
+        caption = (
+            "The search for subtypes. A number of them is chosen if it has the lowest Bayesian "
+            "information criterion (BIC), and its subtypes are distinct groups and not slices of a "
+            "continuum. The chosen model is tried only if a quick screen finds some."
+        )
+        columns = ["model", "subtypes", "BIC", "distinct", "chosen"]
+        yield Table("subtype_choice", table[columns], caption, by="model")
+    if analysis.contest.cells:
+        scores = ev.score(pd.concat(analysis.contest.cells.values(), ignore_index=True))
+        table = scores.pivot(index="marker", columns="method", values="mae")
+        table = table.loc[scores["marker"].unique(), scores["method"].unique()].reset_index()
+        caption = "Each method's mean absolute error, on the same held-out measurements."
+        yield Table("accuracy", table, caption)
+    yield from _risks(analysis)
+
+
+def files_only(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    """Return the tables that are too long for the page, by name."""
+    fit, cohort = analysis.best, analysis.cohort.trusting()
+    parameters = fit.summary()
+    if fit.covariance is not None:  # a time that the page withholds is withheld here too
+        unplaced = order.measure(fit).query("estimate.isna()")["marker"]
+        rows = parameters["parameter"].eq("onset") & parameters["marker"].isin(unplaced)
+        rows &= parameters["reason"] == ""
+        parameters.loc[rows, ["estimate", "se", "lower", "upper"]] = np.nan
+        parameters.loc[rows, "reason"] = "The data cannot place it within the times seen."
+    tables = {"parameters": parameters}
+    if fit.composition.subtypes:
+        tables["subtypes"] = fit.subtypes(cohort).add_prefix("subtype_").reset_index()
+    if meff := analysis.fits.get("meff"):
+        factors = meff.factors(cohort.select(cohort.to_long()["subject"].unique()))
+        tables["factors"] = factors.reset_index(allow_duplicates=True)
+        tables["loadings"] = meff.loadings().reset_index(allow_duplicates=True)
     return tables
 
 
-def compare_spread(measured: pd.DataFrame, replicates: pd.DataFrame) -> pd.DataFrame:
-    """Return marker, spread and movement: each the simulations' mean over the measured value.
-
-    Spread is the standard deviation of all measurements, and movement the mean absolute change
-    from a subject's one measurement to the next. Both frames must be in order of age.
-    """
-
-    def statistics(cells: pd.DataFrame) -> pd.DataFrame:
-        cells = cells.reset_index(drop=True)
-        moves = cells.groupby(["draw", "marker", "subject"])["value"].diff().abs()
-        by_draw = cells.assign(move=moves).groupby(["marker", "draw"], sort=False)
-        table = by_draw.agg(spread=("value", "std"), movement=("move", "mean"))
-        return table.groupby("marker", sort=False).mean()
-
-    simulated = statistics(replicates)
-    return (simulated / statistics(measured.assign(draw=0)).loc[simulated.index]).reset_index()
-
-
-def head_to_head(cells: pd.DataFrame) -> pd.DataFrame:
-    """Return, for each marker, the best model beside the best baseline on the same measurements.
-
-    ``advantage`` is the baseline's mean absolute error minus the model's, between ``lower`` and
-    ``upper``. ``winner`` is ``"model"``, ``"baseline"``, or ``"unclear"`` if those straddle zero.
-    """
-    rows = []
-    for marker, part in cells.groupby("marker", sort=False):
-        errors = ev.score(part, by=["method"]).set_index("method")["mae"]
-        is_model = errors.index.isin(list(NAMES.values()))
-        if is_model.all() or not is_model.any():
-            continue
-        model, baseline = errors[is_model].idxmin(), errors[~is_model].idxmin()
-        pair = part[part["method"].isin([model, baseline])]
-        gap = ev.paired_differences(pair, model, by=["marker"]).iloc[0]
-        winner = np.select([gap["lower"] > 0, gap["upper"] < 0], ["model", "baseline"], "unclear")
-        interval = gap[["difference", "lower", "upper"]]
-        rows.append([marker, model, baseline, *interval, str(winner)])
-    columns = ["marker", "model", "baseline", "advantage", "lower", "upper", "winner"]
-    return pd.DataFrame(rows, columns=columns)
-
-
-def _by_model(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+def _risks(analysis: Analysis) -> Iterator[Table]:
+    contest, years = analysis.contest, analysis.years
+    folds = contest.fits.get(NAMES[analysis.chosen])
+    if not folds or analysis.best.composition.events is None:
+        return
+    with suppress(DataError):  # some fold may have no event to learn from
+        risks = ev.risk_folds(folds, contest.cohort, history=contest.history, years=[years])
+        scores = ev.score_risks(risks).rename(columns={"auc": "AUC"})
+        caption = (
+            f"The chosen model's risks of each event within {years:g} years, for held-out "
+            "patients. Expected is their mean, and observed the share who had it. AUC is the "
+            "chance that a patient who had the event was given a higher risk than one who did not."
+        )
+        yield Table("risks", scores[["cause", "events", "expected", "observed", "AUC"]], caption)

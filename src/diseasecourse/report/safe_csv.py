@@ -10,14 +10,14 @@ import pandas as pd
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
-def csv_text(frame: pd.DataFrame) -> str:
+def csv_text(frame: pd.DataFrame, separator: str = ",") -> str:
     """Return a table without its index, with an apostrophe before text that could be a formula."""
 
     def inert(cell: Any) -> Any:
         return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
 
     safe = frame.map(inert).set_axis([inert(name) for name in frame.columns], axis=1)
-    return str(safe.to_csv(index=False, lineterminator="\n", float_format="%.8g"))
+    return str(safe.to_csv(sep=separator, index=False, lineterminator="\n", float_format="%.8g"))
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from html import escape
 
 import matplotlib.pyplot as plt
-import pandas as pd
 from IPython.display import display
-from matplotlib.figure import Figure
 
-from diseasecourse.book.display import hide_library_logs, written
+from diseasecourse.book.display import hide_library_logs
 from diseasecourse.markup import without_maths
 from diseasecourse.plots import use_theme
+from diseasecourse.report.answers import Answer
+from diseasecourse.report.figures import Panels
+from diseasecourse.report.table import Table
 
-MAX_ROWS = 60
+DPI = 200
 
 
 def start() -> None:
@@ -23,48 +24,45 @@ def start() -> None:
     hide_library_logs()
 
 
-def text(sentence: str) -> None:
-    """Show a paragraph."""
-    _html(f"<p>{escape(sentence)}</p>")
+def text(*paragraphs: str) -> None:
+    """Show the paragraphs that are not empty."""
+    _html("".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs if paragraph))
 
 
-def bullets(heading: str, sentences: Iterable[str], *, warn: bool = False) -> None:
+def cautions(sentences: Iterable[str]) -> None:
     """Show a box of sentences, unless there are none."""
     if items := "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences):
-        style = "box warn" if warn else "box"
-        _html(f'<div class="{style}"><strong>{escape(heading)}</strong><ul>{items}</ul></div>')
+        _html(f'<div class="box"><strong>Cautions</strong><ul>{items}</ul></div>')
 
 
-def table(frame: pd.DataFrame, caption: str) -> None:
-    """Show a table without its index, with numbers rounded and set to the right."""
-    if len(frame) > MAX_ROWS:
-        caption += f" These are the first {MAX_ROWS} of {len(frame):,} rows; the CSV has them all."
-    right = [pd.api.types.is_any_real_numeric_dtype(dtype) for dtype in frame.dtypes]
+def tables(shown: Iterable[Table]) -> None:
+    """Show the tables that have rows."""
+    _html("".join(table.html() for table in shown))
 
-    def row(tag: str, cells: Iterable[object]) -> str:
-        parts = (
-            f"<{tag}{' class=number' * number}>{escape(written(cell))}</{tag}>"
-            for cell, number in zip(cells, right, strict=True)
-        )
-        return f"<tr>{''.join(parts)}</tr>"
 
-    body = "".join(row("td", cells) for cells in frame.head(MAX_ROWS).itertuples(index=False))
+def answer(found: Answer) -> None:
+    """Show a question, its answer and its table."""
+    _html(f"<h3>{escape(found.question)}</h3>")
+    text(*found.paragraphs)
+    tables([found.table] if found.table else [])
+
+
+def figure(drawn: Panels) -> None:
+    """Show panels side by side, as far as there is room, above their caption."""
+    images = []
+    for panel, described in drawn.panels:
+        image = io.BytesIO()
+        panel.savefig(image, format="png", dpi=DPI)
+        plt.close(panel)
+        source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+        width = round(110 * panel.get_figwidth())
+        images.append(f'<img alt="{escape(described)}" width="{width}" src="{source}">')
     _html(
-        f'<p class="legend">{escape(caption)}</p><div class="scroll"><table>'
-        f"<thead>{row('th', frame.columns)}</thead><tbody>{body}</tbody></table></div>"
+        f'<figure><div class="panels">{"".join(images)}</div>'
+        f"<figcaption>{escape(drawn.caption)}</figcaption></figure>"
     )
 
 
-def figure(drawn: Figure, caption: str) -> None:
-    """Show a figure as a PNG above its caption."""
-    image = io.BytesIO()
-    drawn.savefig(image, format="png", dpi=150)
-    plt.close(drawn)
-    size = {"image/png": {"width": round(100 * drawn.get_figwidth())}}
-    encoded = base64.b64encode(image.getvalue()).decode()
-    display({"image/png": encoded, "text/plain": caption}, metadata=size, raw=True)
-    _html(f'<p class="caption">{escape(caption)}</p>')
-
-
 def _html(markup: str) -> None:
-    display({"text/html": without_maths(markup)}, raw=True)
+    if markup:
+        display({"text/html": without_maths(markup)}, raw=True)

@@ -88,3 +88,24 @@ def test_none_can_be_a_level_while_unknown_is_missing(read):
     assert [row[3] for row in cells(read(text, markers=markers))] == [0, 1, 2]
     with pytest.raises(dc.DataError, match=r"'1' in row 6.*not among its levels"):
         read(text + "a,74,1\n", markers=markers)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "rows"),
+    [
+        ("Title\nID,age,y,z\nb,60,5,\n\na,71,2,4\na,70,1,3\nb,60,,6\n", {}, [6, 6, 5, 5, 3, 7]),
+        ("ID,age_1,age_2,y_1,y_2,z_1,z_2\nb,60,,5,,6,\na,70,71,1,2,3,4\n", {}, [3] * 4 + [2] * 2),
+        ("ID,age,test,value\na,70,z,3\na,70,w,0\na,70,y,1\n", RESULTS, [4, 2]),
+        (
+            "ID,born,seen,lab,y,z\na,1950-01-01,2020-01-01,2021-01-01,1,2\n"
+            "a,1950-01-01,2019-01-01,,3,\n",
+            DATES | {"visit_date": {"seen": ["y"], "lab": ["z"]}},
+            [3, 2, 2],
+        ),
+    ],
+)
+def test_each_cell_knows_its_row_of_the_file_in_every_shape(read, text, options, rows):
+    cohort = read(text, **{"markers": TWO} | options)
+    assert cohort.file_rows(cohort.to_long()).tolist() == rows
+    hidden = cohort.relabelled()
+    assert hidden.file_rows(hidden.to_long()).isna().all()

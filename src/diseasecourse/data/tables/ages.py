@@ -89,6 +89,7 @@ class AgeColumns:
         """Return the rows with their date in the first of the columns. Each form may have one."""
         if len(self.timing) == 1:
             return frame
+        rows, frame = frame.index, frame.reset_index(drop=True)  # a row's number may repeat
         first, forms = self.timing[0], self.visit_date
         if isinstance(forms, Mapping):
             own = {date: validation.names(names) for date, names in forms.items()}
@@ -97,14 +98,14 @@ class AgeColumns:
                     raise DataError(f"List the marker {name!r} under exactly one visit_date.")
             parts = [frame.drop(columns=list(set(markers) - set(own[date]))) for date in own]
             dated = [part.assign(**{first: frame[d]}) for part, d in zip(parts, own, strict=True)]
-            return pd.concat(dated, ignore_index=True)
+            return pd.concat(part.set_axis(rows) for part in dated)
         earliest, latest = frame[self.timing].min(axis=1), frame[self.timing].max(axis=1)
         complaint = (
             "the row has another date too; say which markers each is for, as in visit_date: "
             f"{{{first}: [{markers[0]}], {self.timing[1]}: [...]}}"
         )
         validation.refuse_first(latest > earliest, frame[first].dt.date, frame[subject], complaint)
-        return frame.assign(**{first: earliest})
+        return frame.assign(**{first: earliest}).set_axis(rows)
 
     def ages(self, frame: pd.DataFrame, subjects: pd.Series) -> tuple[pd.Series, pd.Series | None]:
         """Return each row's age at the visit, and at the end of follow-up if that is given."""

@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Literal
 
 from diseasecourse.cohort import Cohort, Marker, coding, validation
+from diseasecourse.cohort.cohort import with_origins
 from diseasecourse.data.tables.ages import AgeColumns, VisitDates
 from diseasecourse.data.tables.cleaning import Kind
 from diseasecourse.data.tables.shapes import Shape
@@ -142,7 +143,8 @@ def read_cohort(
     )
 
     with about(path):
-        frame = age_columns.by_date(table.frame.reset_index(drop=True), subject, measured)
+        frame = age_columns.by_date(table.frame, subject, measured)
+        rows, frame = frame.index, frame.reset_index(drop=True)
         frame = frame.astype({name: "category" for name in facts if frame[name].dtype == object})
         ages, ends = age_columns.ages(frame, frame[subject])
         age = age or _unused(f"age from {age_columns.timing[0]}", kinds)
@@ -157,7 +159,7 @@ def read_cohort(
         }
         worked_out = {name for name, own in sources.items() if name and set(own) & set(vouched)}
         unused = {name for own in sources.values() for name in own} - set(facts)
-        return Cohort.from_frame(
+        cohort = Cohort.from_frame(
             frame,
             subject=subject,
             age=age if age_columns.has_ages else None,
@@ -179,6 +181,7 @@ def read_cohort(
             synthetic=synthetic,
             account=table.account,
         )
+    return with_origins(cohort, frame[subject], frame[age], frame[measured].set_axis(rows))
 
 
 def _coded(codes: Iterable[Hashable]) -> Kind:
