@@ -5,7 +5,7 @@ have two competing events. The report's own steps choose the model and write the
 study file's defaults. A claim is a clear difference for a covariate or for treatment, in the
 markers or in the rate of an event, or more than one subtype.
 
-It takes about fifty minutes on one core. ``python benchmarks/report_claims.py 2`` uses two.
+It takes about half an hour on one core. ``python benchmarks/report_claims.py 2`` uses two.
 """
 
 from dataclasses import replace
@@ -78,8 +78,8 @@ def stored(job):
 
 
 if __name__ == "__main__":
-    jobs = [(5000 + k, 0, False) for k in range(N_NULL)]
-    jobs += [(6000 + k, *planted) for k, planted in enumerate(PLANTED)]
+    jobs = [(8000 + k, 0, False) for k in range(N_NULL)]
+    jobs += [(9000 + k, *planted) for k, planted in enumerate(PLANTED)]
     found = pd.DataFrame(parallel_map(stored, jobs, n_jobs=n_jobs()))
     null, kinds = found[found["sign"] == 0], ["covariate", "treatment", "subtypes"]
     write(

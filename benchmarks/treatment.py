@@ -4,7 +4,7 @@ Subjects differ in timing, pace and healthy level together, which only the exten
 for. The mixed model is of the mean of the four markers. It has a random intercept and slope, both
 of which depend on the age at entry, and one term for the years on treatment.
 
-It takes about fifty minutes on one core. ``python benchmarks/treatment.py 2`` uses two.
+It takes about half an hour on one core. ``python benchmarks/treatment.py 2`` uses two.
 """
 
 import warnings
@@ -36,7 +36,9 @@ DESIGNS = {
 PLAN = [
     *(("Sigmoid", design, 0.0, 70) for design in ("plain", "older arm", "not a sigmoid")),
     ("Sigmoid", "plain", 0.15, 30),
-    *(("Sigmoid", design, 0.3, 20) for design in ("older arm", "not a sigmoid", "later start")),
+    ("Sigmoid", "older arm", 0.3, 20),
+    ("Sigmoid", "not a sigmoid", 0.3, 60),
+    ("Sigmoid", "later start", 0.3, 20),
     *((model, "older arm, not a sigmoid", 0.0, 10) for model in ("MEFF", "Extended")),
     *((model, "older arm, not a sigmoid", 0.3, 6) for model in ("MEFF", "Extended")),
 ]

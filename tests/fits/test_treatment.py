@@ -70,6 +70,18 @@ def test_a_planned_trial_has_untreated_controls(fit, trial):
     assert abs(slope - untreated) < abs(slope - treated)
 
 
+def test_a_jump_that_both_arms_share_is_not_credited_to_the_treatment():
+    cohort = course_design(120, 0, slowing=0.0, relief=0.1).cohort.with_markers([*"ABC"])
+    later = cohort.visits["subject"].duplicated()
+    practised = cohort.with_values(cohort.to_frame()[[*"ABC"]].sub(0.05 * later, axis=0))
+    plain, found = (
+        dc.SigmoidModel().fit(one).summary().groupby("parameter")["estimate"].mean()
+        for one in (cohort, practised)
+    )
+    change = (found - plain)[["slowing", "symptomatic", "placebo"]]
+    assert_allclose(change, [0, 0, -0.05], atol=0.005)
+
+
 def test_relief_of_symptoms_is_not_taken_for_a_slowing(fit):
     assert "symptomatic" not in set(fit.summary()["parameter"])
     designs = (course_design(120, 0, slowing=0.0, relief=relief) for relief in (0.1, 0.2))

@@ -14,10 +14,11 @@ import diseasecourse as dc
 from diseasecourse.evaluation.course_designs import course_design
 from diseasecourse.fits.checks.record import Check
 from diseasecourse.report.analysis import analyse
-from diseasecourse.report.answers import answers, errors, treatment
+from diseasecourse.report.answers import answers, errors, subtypes, treatment
 from diseasecourse.report.answers.answer import with_intervals
 from diseasecourse.report.plan import make_plan
 from diseasecourse.report.results import files_only
+from diseasecourse.report.subtype_search import search_subtypes
 
 N = 200
 
@@ -87,7 +88,7 @@ def test_hazard_ratios_are_a_cox_models_widened_for_every_comparison(found, fram
     row = table.set_index("comparison").loc["D is lower by 5 points"]
     assert np.log(row["estimate"]) == pytest.approx(-5 * cox.params[0], rel=1e-3)
     n = len(table) + len(found["covariates"].table.frame)
-    half = stats.t.ppf(1 - 0.025 / n, N - 1) * 5 * cox.bse[0]
+    half = stats.t.ppf(1 - 0.025 / 2 / n, N - 1) * 5 * cox.bse[0]
     assert n == 10 and np.log(row["upper"] / row["estimate"]) == pytest.approx(half, rel=1e-3)
     assert "The rate of died is multiplied" in said(found["events"])
 
@@ -111,7 +112,7 @@ def test_a_marker_that_failed_its_check_gets_a_reason_and_no_number(analysis):
 
 def test_without_intervals_the_model_gives_no_number(analysis):
     fit = replace(analysis.best, covariance=None)
-    found = by_name(replace(analysis, best=fit, subtype_choice=None))
+    found = by_name(replace(analysis, best=fit, search=None))
     for name in "order", "speed", "covariates", "subtypes", "treatment":
         assert "cannot answer" in said(found[name]) and found[name].table is None
 
@@ -124,7 +125,7 @@ def test_a_halfway_time_beyond_the_ages_seen_is_in_no_table(analysis):
     assert onsets["estimate"].isna().tolist() == [False, False, True]
 
 
-def test_planted_subtypes_become_part_of_the_best_fit():
+def test_planted_subtypes_become_part_of_the_best_fit_if_two_fits_agree(monkeypatch):
     cohort = course_design(150, 0, "meff", subtypes=True).cohort.with_markers(["A", "B", "D"])
     analysis = analyse(make_plan(cohort, ["meff"]), folds=2, seed=0)
     found = by_name(analysis)
@@ -135,6 +136,11 @@ def test_planted_subtypes_become_part_of_the_best_fit():
     assert re.search(
         r"In subtype 1, .* clearly A.* In subtype 2, .* clearly D", said(found["order"])
     )
+
+    monkeypatch.setattr("sklearn.metrics.adjusted_rand_score", lambda *classes: 0.4)
+    search = search_subtypes(analysis.fits, "meff", cohort, cohort, seed=0)
+    doubted = replace(analysis, best=analysis.fits["meff"], search=search)
+    assert search.fit is None and said(subtypes.answer(doubted)).startswith("None stood up")
 
 
 def test_one_interval_in_twenty_families_misses():
@@ -148,7 +154,7 @@ def test_one_interval_in_twenty_families_misses():
     ("slowing", "words"),
     [
         ([30, 10, 50], "more slowly on treatment, by 30% (10% to 50%), which saves 7 months"),
-        ([20, -10, 50], "no clear effect. The estimated slowing is 20% (−10% to 50%)"),
+        ([20, -10, 50], "No slowing is clear. The estimate is 20% (−10% to 50%)"),
         ([-30, -50, -10], "faster on treatment, by 30% (10% to 50%), which costs 7 months"),
     ],
 )

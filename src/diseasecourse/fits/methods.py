@@ -41,7 +41,10 @@ def sentences(fit: Any) -> Iterator[str]:
             "speed of the disease's clock by one constant for as long as it was given."
         ) + " That speed was adjusted for the age at entry." * encoding.has_ages
     if encoding.symptomatic:
-        yield "A score test called for a symptomatic effect, so treatment also shifted each marker."
+        yield (
+            "A score test called for a symptomatic effect, so each marker also shifted after the "
+            "first visit, by one amount for everyone and by another while on treatment."
+        )
     yield from _events(parts, encoding)
     yield from _estimation(fit)
     yield f"We used diseasecourse {version('diseasecourse')}."

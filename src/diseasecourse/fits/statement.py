@@ -25,7 +25,7 @@ def statements(encoding: Encoding, delay: float, checks: Sequence[Check]) -> Ite
     if logged := [scale.marker.name for scale in scales if scale.shift is not None]:
         yield f"Modelled on the log scale: {', '.join(logged)}."
     if encoding.symptomatic:
-        yield "Treatment also shifts the markers at once, which is kept apart from any slowing."
+        yield "Entry or treatment also shifts the markers at once, which is not counted as slowing."
     failed = [one for one in checks if not one.passed]
     if checks and not failed:
         yield f"All {len(checks):,} checks passed."

@@ -58,7 +58,8 @@ class Model(ABC, Generic[FitType]):
 
     If the cohort records treatment, it slows the disease's clock. ``"auto"`` is then always the
     blend, so that the slowing comes from comparing the arms, and not from a clock that fits badly.
-    If the markers also jump when treatment starts, the fit adds a ``symptomatic`` effect on each.
+    If the markers also jump when treatment starts, the fit adds a ``symptomatic`` effect on each,
+    beside a ``placebo`` response that everyone has after their first visit.
     """
 
     _: KW_ONLY

@@ -23,7 +23,9 @@ class Treatment(Part):
 
     Attributes:
         symptomatic: Whether treatment also shifts each marker for as long as it is given. Without
-            that, a drug that only masks the symptoms would seem to slow the disease.
+            that, a drug that only masks the symptoms would seem to slow the disease. Everyone's
+            markers then shift after their first visit too, by the ``placebo`` response. Practice,
+            or entering when at one's worst, would otherwise be credited to the drug.
     """
 
     has_ages: bool = field(default=True, compare=False)
@@ -37,6 +39,7 @@ class Treatment(Part):
             effect("slowing", (), 1.0),
             effect("speed_entry", (), 0.3, self.has_ages, unit=unit),
             effect("symptomatic", MARKER, 1.0, self.symptomatic, unit=shift),
+            effect("placebo", MARKER, 1.0, self.symptomatic, unit=shift),
         ]
 
     def speed(self, p: Values, x: Predictors) -> tf.Tensor:
@@ -50,8 +53,10 @@ class Treatment(Part):
         return replace(at, age=entry + at.take(self.speed(p, x)) * (at.age - entry - saved))
 
     def shift(self, p: Values, at: Occasions) -> tf.Tensor:
-        """Return the symptomatic effect. The visit at which treatment starts is yet to show it."""
-        return at.take(p.symptomatic) * _during(at.age - _MOMENT, *_spells_on(at))
+        """Return both shifts. The visit at which one starts is yet to show it."""
+        before = at.age - _MOMENT
+        seen = tf.cast(before >= at.take(at.subjects.first_visit), tf.float32)
+        return at.take(p.placebo) * seen + at.take(p.symptomatic) * _during(before, *_spells_on(at))
 
 
 def exposure(subjects: Subjects, ages: tf.Tensor) -> tf.Tensor:

@@ -1,7 +1,7 @@
 """Fitting the planned models, choosing one, and looking for subtypes in it."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any
 
@@ -13,12 +13,11 @@ from diseasecourse import evaluation as ev
 from diseasecourse.cohort import Cohort
 from diseasecourse.errors import ConvergenceWarning, DataError
 from diseasecourse.evaluation.folds import sample_subjects
-from diseasecourse.report.choice import Contest, choose, misfits
+from diseasecourse.report.choice import Contest, choose
 from diseasecourse.report.plan import NAMES, Plan
+from diseasecourse.report.subtype_search import Search, search_subtypes
 
 MAX_TESTED = 2_000  # subjects; the cross-validation of a larger cohort uses a sample
-MIN_SUBTYPED = 100  # subjects
-MOST_SUBTYPES_TRIED = 4
 _CELL = ["subject", "age", "marker"]
 
 
@@ -34,7 +33,7 @@ class Analysis:
         why: A sentence on the choice.
         contest: The held-out forecasts of the models that were in the running, and of rivals.
         suspects: The cells that the best fit takes for mistakes.
-        subtype_choice: A row for each model and number of subtypes that was tried.
+        search: The search for subtypes, if the data allowed one.
         failures: Sentences on steps that the data did not allow.
     """
 
@@ -45,7 +44,7 @@ class Analysis:
     why: str
     contest: Contest
     suspects: pd.DataFrame = field(default_factory=pd.DataFrame)
-    subtype_choice: pd.DataFrame | None = None
+    search: Search | None = None
     failures: list[str] = field(default_factory=list)
 
     @cached_property
@@ -94,10 +93,12 @@ def analyse(plan: Plan, folds: int, seed: int) -> Analysis | None:
         result = Analysis(cohort, fits, *choose(fits, cohort, contest), contest, failures=failures)
         result.fits[result.chosen] = result.best
         try:
-            _find_subtypes(result, seed)
+            result.search = search_subtypes(fits, result.chosen, cohort, tested, seed)
         except DataError as error:
-            result.subtype_choice = None
             failures.append(f"Subtypes could not be fitted. {error}")
+        if result.search and result.search.fit:
+            result.best = result.search.fit
+            contest.enter(NAMES[result.chosen], result.best.model)
         rivals = ev.strong_baselines() | {"Mixed model": ev.MixedModel(entry=True, logs=True)}
         for name, rival in rivals.items():
             contest.enter(name, rival)
@@ -130,33 +131,3 @@ def _without(cohort: Cohort, cells: pd.DataFrame) -> Cohort:
     for cell in cells.itertuples():
         frame.loc[(cell.subject, cell.age), cell.marker] = np.nan
     return cohort.with_values(frame)
-
-
-def _find_subtypes(result: Analysis, seed: int) -> None:
-    """Screen for two subtypes in a quick model, and then add them to the best while that pays."""
-    from diseasecourse.models.selection import subtype_table  # loads TensorFlow
-
-    best, cohort, name = result.best, result.cohort, NAMES[result.chosen]
-    if best.n_subjects < MIN_SUBTYPED or best.covariance is None:
-        return
-    if not best.composition.worsening.any():
-        return
-    options: dict[str, Any] = {"seed": seed, "intervals": False}
-    key = "sigmoid" if "sigmoid" in result.fits else result.chosen
-    quick = replace(result.fits[key].model, hazard=False)
-    sample = sample_subjects(cohort.without_follow_up(), MAX_TESTED, seed)
-    table = dc.choose_n_subtypes(sample, [2], quick, **options)[0]
-    result.subtype_choice = screen = table.assign(model=f"{NAMES[key]}, as a screen")
-
-    fits, n = {1: best}, 1
-    while table["chosen"].iloc[-1] and n < MOST_SUBTYPES_TRIED:
-        n += 1
-        fits[n] = replace(best.model, n_subtypes=n).fit(cohort, **options)
-        table = subtype_table(fits)
-        result.subtype_choice = pd.concat([screen, table.assign(model=name)], ignore_index=True)
-    found = fits[int(table.loc[table["chosen"], "n_subtypes"].iloc[0])]
-    if found is not best:
-        if not found.diagnostics.converged or len(misfits(found)) > len(misfits(best)):
-            raise DataError("The model with subtypes did not pass its checks.")
-        result.best = found.with_uncertainty(cohort)
-        result.contest.enter(name, found.model)

@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from diseasecourse import plots
 from diseasecourse.cohort.times import latest_ages
@@ -52,6 +53,9 @@ def _timeline(analysis: Analysis, names: Sequence[str], seed: int) -> Panels:
     for name in names[:_MARKERS]:
         figure = plots.timeline(records, cohort.with_markers([name]), seed=seed)
         figure.supxlabel("Years of disease")
+        if fit.encoding.markers[fit.encoding.index(name)].shift == 0:
+            plots.log_scale(figure.axes[0].yaxis)
+            figure.axes[0].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         figure.legends = figure.legends * ("subtype" in records)
         figure.set_size_inches(WIDTH, 2.5 + 0.3 * len(figure.legends))
         panels.append((figure, f"Patients' values of {name} along the disease's timeline"))

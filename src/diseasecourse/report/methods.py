@@ -38,11 +38,11 @@ def of_report(analysis: Analysis) -> str:
             "The hazard ratios in the findings come from cause-specific Cox models, each of one "
             f"predictor at its first measurement{' and age' * analysis.cohort.has_ages}."
         )
+    half = ", of which the slowing takes half" * bool(analysis.best.encoding.n_treated)
     sentences.append(
-        "Intervals have a Bonferroni correction within each question, except that all comparisons "
-        "of covariates, predictors of events and symptomatic effects share one."
-        + " The interval for the slowing has none."
-        * bool(analysis.best.encoding.n_treated)
+        "Intervals have a Bonferroni correction. All comparisons of covariates, treatment and "
+        f"predictors of events share one 5% chance of a false claim{half}, and every other "
+        "question has its own."
     )
     return " ".join(sentences)
 

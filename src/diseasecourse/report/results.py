@@ -15,6 +15,7 @@ from diseasecourse.report.answers import order
 from diseasecourse.report.answers.events import named_causes
 from diseasecourse.report.choice import misfits
 from diseasecourse.report.plan import NAMES
+from diseasecourse.report.subtype_search import AGREEMENT
 from diseasecourse.report.table import Table
 
 
@@ -72,18 +73,20 @@ def model_tables(analysis: Analysis) -> Iterator[Table]:
     yield Table("models", pd.DataFrame(rows), caption)
 
     checks = pd.concat(fit.checks.assign(model=NAMES[key]) for key, fit in fits.items())
-    failed = checks.query("not passed and check != 'wild'")[["model", "check", "message"]]
+    failed = checks.query("not passed and check != 'wild'")[["model", "message"]]
     caption = "The checks that failed. In these messages, an onset is a marker's halfway time."
     yield Table("checks", failed, caption, by="model")
-    if analysis.subtype_choice is not None:
-        table = analysis.subtype_choice.rename(columns={"n_subtypes": "subtypes", "bic": "BIC"})
+    if analysis.search:
+        table = analysis.search.table.rename(columns={"n_subtypes": "subtypes", "bic": "BIC"})
         caption = (
             "The search for subtypes. A number of them is chosen if it has the lowest Bayesian "
             "information criterion (BIC), and its subtypes are distinct groups and not slices of a "
-            "continuum. The chosen model is tried only if a quick screen finds some."
+            "continuum. If a quick screen finds some, the extended model and the chosen one must "
+            "both find them too, and class patients as the screen did. Agreement is the adjusted "
+            f"Rand index, which must reach {AGREEMENT}."
         )
-        columns = ["model", "subtypes", "BIC", "distinct", "chosen"]
-        yield Table("subtype_choice", table[columns], caption, by="model")
+        columns = ["model", "subtypes", "BIC", "distinct", "agreement", "chosen"]
+        yield Table("subtype_choice", table.filter(columns), caption, by="model")
     if analysis.contest.cells:
         scores = ev.score(pd.concat(analysis.contest.cells.values(), ignore_index=True))
         table = scores.pivot(index="marker", columns="method", values="mae")

@@ -1,5 +1,6 @@
 """A table of the report. Its page and its CSV file come from one frame, and so cannot disagree."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
@@ -65,7 +66,7 @@ class Table:
 
     def _cell(self, row: Mapping[Any, Any], name: str) -> str:
         if name == "estimate":
-            return escape(with_interval(row))
+            return re.sub(r"\(.*\)", r'<span class="interval">\g<0></span>', with_interval(row))
         return escape(written(row[name], ".8g" if self.exact else None))
 
 

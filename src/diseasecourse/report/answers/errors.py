@@ -26,6 +26,8 @@ def answer(analysis: Analysis) -> Answer:
         return Answer(QUESTION, [f"The data cannot answer this, because {why}."])
     cells = contest.cells[name]
     scores = ev.score(cells, ["marker"]).rename(columns={"mae": "estimate", "se": "error"})
+    names = [marker.name for marker in fit.markers]
+    scores = scores.sort_values("marker", key=lambda column: column.map(names.index))
     scores = scores.assign(held_percent=100 * scores["coverage"], reason="")
     table = with_intervals(
         scores[["marker", "held_percent", "estimate", "error", "reason"]],

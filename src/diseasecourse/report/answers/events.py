@@ -17,7 +17,7 @@ from diseasecourse.cohort.coding import UNNAMED
 from diseasecourse.cohort.outcomes import causes_of
 from diseasecourse.markup import listing
 from diseasecourse.report.analysis import Analysis
-from diseasecourse.report.answers.answer import Answer, declined, nothing, round_step, some
+from diseasecourse.report.answers.answer import Answer, declined, nothing, round_step
 from diseasecourse.report.answers.covariates import comparisons
 from diseasecourse.report.table import Table, ranged
 
@@ -81,7 +81,7 @@ def answer(analysis: Analysis, causes: pd.Series, table: pd.DataFrame) -> Answer
         ]
         text = f"The rate of {name} is multiplied {listing(said)}."
         if len(clear) > 3:
-            text += f" It is also predicted by {some(clear['predictor'][3:].unique())}."
+            text += f" Those are the clearest of the {len(clear)} predictors in bold in the table."
         text = text if said else f"Nothing clearly predicts {name}."
         paragraphs.append(" ".join([text, *declined(own, "predictor")]))
     caption = (

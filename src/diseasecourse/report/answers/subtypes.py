@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from diseasecourse.markup import listing
-from diseasecourse.report.analysis import MIN_SUBTYPED, Analysis
+from diseasecourse.report.analysis import Analysis
 from diseasecourse.report.answers import order
 from diseasecourse.report.answers.answer import (
     ALPHA,
@@ -15,6 +15,7 @@ from diseasecourse.report.answers.answer import (
     size,
     with_intervals,
 )
+from diseasecourse.report.subtype_search import MIN_SUBJECTS
 from diseasecourse.report.table import Table, ranged
 
 QUESTION = "Are there subtypes?"
@@ -68,7 +69,12 @@ def _delays(fit: Any) -> pd.DataFrame:
 
 def _none(analysis: Analysis) -> str:
     fit = analysis.best
-    if analysis.subtype_choice is not None:
+    if analysis.search and "agreement" in analysis.search.table:
+        return (
+            "None stood up. A first search divided the patients into groups, but a fuller "
+            "model did not confirm them, so they may only reflect that search's assumptions."
+        )
+    if analysis.search:
         return (
             "None were found. Patients differ from each other by degree, and dividing them into "
             "distinct groups does not describe the data better."
@@ -76,8 +82,8 @@ def _none(analysis: Analysis) -> str:
     if fit.covariance is None:
         return NO_INTERVALS
     why = "a model with subtypes could not be fitted to them"
-    if fit.n_subjects < MIN_SUBTYPED:
-        why = f"looking for subtypes takes at least {MIN_SUBTYPED} patients"
+    if fit.n_subjects < MIN_SUBJECTS:
+        why = f"looking for subtypes takes at least {MIN_SUBJECTS} patients"
     elif not fit.composition.worsening.any():
         why = "subtypes differ in how their markers worsen, and no marker does"
     return f"The data cannot answer this, because {why}."

@@ -32,11 +32,8 @@ def measure(analysis: Analysis) -> pd.DataFrame:
     return by_marker(fit, gaps.weighted(OVER_TIME))
 
 
-def answer(analysis: Analysis, shifts: pd.DataFrame) -> Answer:
-    """Return the answer, given :func:`measure`'s table with intervals.
-
-    The slowing is a trial's one primary question, so its interval is a plain 95% one.
-    """
+def answer(analysis: Analysis, shifts: pd.DataFrame, level: float) -> Answer:
+    """Return the answer, given :func:`measure`'s table with intervals, and the slowing's level."""
     fit, years = analysis.best, analysis.years
     if analysis.cohort.treatment is None:
         return Answer(QUESTION, ["The study file names no treatment."])
@@ -47,7 +44,7 @@ def answer(analysis: Analysis, shifts: pd.DataFrame) -> Answer:
     if why := _obstacle(fit):
         paragraphs = [f"The data cannot answer this, because {why}."]
     else:
-        effect = fit.treatment_effect(years).mul([100, 12], axis=0)
+        effect = fit.treatment_effect(years, level).mul([100, 12], axis=0)
         paragraphs = [verdict(effect, years)]
         clear = (effect["lower"] > 0) | (effect["upper"] < 0)
         effect.insert(0, "effect", ["Slowing, in %", f"Months saved in the first {span(years)}"])
@@ -55,9 +52,9 @@ def answer(analysis: Analysis, shifts: pd.DataFrame) -> Answer:
         rows = pd.concat([part for part in parts if len(part)], ignore_index=True)
     if shifts["clear"].any():
         paragraphs.append(
-            "Treatment does go with a shift in the markers as soon as it starts, which is not a "
-            f"slowing. Over the {span(years)} after entry, and with that shift included, treated "
-            f"patients differ: {higher_or_lower(shifts[shifts['clear']], fit.markers)}."
+            "A drug can also move a marker as soon as it is started, for better or worse, without "
+            f"changing the disease. With that counted in, over the {span(years)} after entry, "
+            f"{higher_or_lower(shifts[shifts['clear']], fit.markers)} on treatment."
         )
     if len(rows):
         paragraphs.append(
@@ -82,7 +79,7 @@ def verdict(effect: pd.DataFrame, years: float) -> str:
             f"{ranged(-saved, ' months')} in the first {span(years)}."
         )
     return (
-        f"There is no clear effect. The estimated slowing is {ranged(slowing, '%')}, where a "
+        f"No slowing is clear. The estimate is {ranged(slowing, '%')}, where a "
         "negative number means that the disease runs faster."
     )
 
