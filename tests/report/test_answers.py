@@ -11,10 +11,11 @@ from scipy import stats
 from statsmodels.duration.hazard_regression import PHReg
 
 import diseasecourse as dc
+from diseasecourse.cohort import rebuilt
 from diseasecourse.evaluation.course_designs import course_design
 from diseasecourse.fits.checks.record import Check
 from diseasecourse.report.analysis import analyse
-from diseasecourse.report.answers import answers, errors, subtypes, treatment
+from diseasecourse.report.answers import answers, errors, events, subtypes, treatment
 from diseasecourse.report.answers.answer import with_intervals
 from diseasecourse.report.plan import make_plan
 from diseasecourse.report.results import files_only
@@ -90,7 +91,34 @@ def test_hazard_ratios_are_a_cox_models_widened_for_every_comparison(found, fram
     n = len(table) + len(found["covariates"].table.frame)
     half = stats.t.ppf(1 - 0.025 / 2 / n, N - 1) * 5 * cox.bse[0]
     assert n == 10 and np.log(row["upper"] / row["estimate"]) == pytest.approx(half, rel=1e-3)
-    assert "The rate of died is multiplied" in said(found["events"])
+    assert "The rate of the event (died) is multiplied" in said(found["events"])
+
+
+def test_a_shift_on_treatment_is_given_whole(analysis):
+    fit, names = analysis.best, ["A", "B", "D"]
+    encoding = replace(fit.encoding, symptomatic=True)
+    theta = fit.composition.layout.changed(fit.theta, slowing=0, symptomatic=0.5)
+    shifted = replace(analysis, best=replace(fit, encoding=encoding, theta=theta))
+    expected = [0.5 * encoding.markers[encoding.index(name)].scale for name in names]
+    assert treatment.measure(shifted)["estimate"].tolist() == pytest.approx(expected, rel=0.01)
+
+
+def test_events_all_on_one_side_are_not_called_no_effect(analysis, frame):
+    causes = frame.groupby("subject").first().query("died == 1 and arm == 0")["cause"]
+    causes = causes.reindex(analysis.cohort.subject_ids)
+    table = with_intervals(events.measure(analysis, causes), N)
+    text = said(events.answer(analysis, causes, table))
+    assert "is treated, because all or nearly all of the events were in patients without" in text
+
+
+def test_the_years_of_an_answer_are_within_the_follow_up(analysis):
+    frame = analysis.cohort.to_frame()
+    entry = frame.groupby("subject")["age"].transform("min")
+    short = frame.assign(age=entry + (frame["age"] - entry) * 1.5 / 4)
+    assert (analysis.years, replace(analysis, cohort=rebuilt(analysis.cohort, short)).years) == (
+        4,
+        1.5,
+    )
 
 
 def failing(analysis, names):
@@ -131,6 +159,9 @@ def test_planted_subtypes_become_part_of_the_best_fit_if_two_fits_agree(monkeypa
     found = by_name(analysis)
     assert analysis.best.model.n_subtypes == 2 and analysis.fits["meff"].model.n_subtypes == 1
     assert analysis.contest.fits["MEFF"][0].fit.model.n_subtypes == 2
+    text = said(found["subtypes"])
+    share, pace = (float(re.search(p, text)[1]) for p in (r"2 has (\d+)%", r"at ([\d.]+) times"))
+    assert share == pytest.approx(40, abs=8) and pace == pytest.approx(1.3, abs=0.2)
     delays = found["subtypes"].table.frame.set_index("marker")["estimate"]
     assert delays[["A", "D"]].tolist() == pytest.approx([9, -9], abs=2.5)
     assert re.search(

@@ -45,9 +45,24 @@ class Given:
     [
         ([fitted(3), fitted(2), fitted(1)], "extended", 3, "every marker, and it forecast"),
         ([fitted(2), fitted(3), fitted(1, "a")], "sigmoid", 2, "every marker, and it forecast"),
-        ([fitted(1, "ab"), fitted(3, "a"), fitted(1, "ab")], "meff", 1, "2 of the 3 markers"),
-        ([fitted(3, "a"), fitted(1, converged=False)], "sigmoid", 1, "described the data better"),
-        ([fitted(2, "a"), fitted(1, saddle=True)], "sigmoid", 2, "could be measured"),
+        (
+            [fitted(1, "ab"), fitted(3, "a"), fitted(1, "ab")],
+            "meff",
+            1,
+            "2 of the 3 markers, which no other",
+        ),
+        (
+            [fitted(3, "a"), fitted(1, converged=False)],
+            "sigmoid",
+            1,
+            "no other that did as well reached",
+        ),
+        (
+            [fitted(2, "a"), fitted(1, saddle=True)],
+            "sigmoid",
+            2,
+            "no other that did as well reached",
+        ),
     ],
 )
 def test_checks_come_first_and_forecasts_break_ties(fits, best, tested, why):

@@ -112,7 +112,9 @@ def test_the_page_is_whole_and_self_contained_and_names_stay_text(report, page):
 def test_the_findings_answer_seven_questions_without_jargon(page):
     assert len(page.select("h3")) == 7 and "halfway" in findings(page)
     assert not re.search(r"MEFF|ELBO|logit|factor|baseline|onset|sigmoid|=m\b", findings(page))
-    assert "predicts died" in findings(page) or "rate of died" in findings(page)
+    assert "predicts the event (died)" in findings(page) or "rate of the event (died)" in findings(
+        page
+    )
 
 
 def test_the_best_fit_is_the_chosen_model_with_every_marker_and_its_intervals(report):
@@ -130,7 +132,7 @@ def test_events_are_counted_and_a_slip_is_named_by_subject_and_row(report, page)
         body = page.select(f"table[data-file={name}] tbody tr")
         return [[cell.text for cell in row.select("td")] for row in body]
 
-    assert rows("events") == [["no event", "36"], ["died", "12"]]
+    assert rows("events") == [["no event", "36"], ["the event (died)", "12"]]
     assert rows("suspect_cells") == [["@S25", str(SLIP + 2), SCORE, "271"]]
     assert "271" in report.with_name("visits.csv").read_text().splitlines()[SLIP + 1].split(",")[2]
 
@@ -174,7 +176,11 @@ def test_each_patient_has_a_part_of_the_page_in_which_names_stay_text(patients):
     parts = page.select(".patient")
     assert [part.h2.text for part in parts] == ["Patient @S00", "Patient @S01", "Patient @S02"]
     assert [len(part.select("svg circle")) for part in parts] == [8, 8, 4]
-    assert [term.text for term in parts[0].select("dt")] == ["History", "Stage", "Risk of died"]
+    assert [term.text for term in parts[0].select("dt")] == [
+        "History",
+        "Stage",
+        "Risk of the event (died)",
+    ]
     assert parts[0].select_one("td").text == f"{SCORE} ($)"
 
 

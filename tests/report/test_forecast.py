@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
@@ -10,8 +11,9 @@ from typer.testing import CliRunner
 
 import diseasecourse as dc
 from diseasecourse.cli import app
+from diseasecourse.report.files import save_fit
 from diseasecourse.report.forecast import Patients, read_patients
-from diseasecourse.report.patients import _chance, patients_page
+from diseasecourse.report.patients import _chance, _numbers, patients_page
 from diseasecourse.report.study import StudyFile
 
 READING = {"subject": "ID", "age": "age", "sheet": None}
@@ -129,27 +131,54 @@ def test_a_fit_with_treatment_entry_subtypes_and_deaths_forecasts_a_file(table, 
     patients = Patients.read(**files, years=[2], study_file=tmp_path / "study.yml", events=True)
     found = patients.table([2])
     assert set(found.pop("forecast_for")) == {
-        "a patient whose follow-up has not ended in died by then, whether or not they still "
-        "attend, and whose treatment stays as it last was"
+        "a patient whose follow-up has not ended in the event (died) by then, whether or not "
+        "they still attend, and whose treatment stays as it last was"
     }
     at = pd.DataFrame({"subject": cohort.subject_ids, "years": 2})
     pd.testing.assert_frame_equal(found, fit.forecast(cohort, at))
     assert found["alive"].between(0, 1).all()
     assert not found.equals(fit.forecast(cohort.with_treatment(0), at))
 
-    page = BeautifulSoup(patients_page(patients, [2], 0.9), "html.parser")
+    page = BeautifulSoup(patients_page(patients, [2, 20], 0.9), "html.parser")
     dead, living = (
         {term.text: term.find_next("dd").text for term in part.select("dt")}
         for part in page.select(".patient")[19:21]
     )
-    assert dead["Risks"] == "The file records died, so no risk is given."
+    assert dead["Risks"] == "The file records the event (died), so no risk is given."
     one = cohort.select(["S20"])
     risk, chance = fit.risk(one, 2)["risk"].item(), fit.subtypes(one).to_numpy().max()
-    assert living["Risk of died"] == f"{_chance(risk).capitalize()} within 2 years."
+    assert living["Risk of the event (died)"] == f"{_chance(risk).capitalize()} within 2 years."
     assert living["Subtype"].startswith(f"The chances are {_chance(chance)} for subtype")
     ahead = float(re.search(r"is ([\d.]+) years", living["Stage"])[1])
     ahead *= 1 if "further along" in living["Stage"] else -1
     assert ahead == pytest.approx(fit.stage(one)["stage"].item() - fit.entry_stage, abs=0.5)
+
+
+def test_a_file_of_living_controls_is_read_and_its_event_keeps_its_name(table, tmp_path):
+    frame = table.assign(end=table.groupby("ID")["age"].transform("max") + 1)
+    frame = frame.assign(arm=1 + frame["smoker"], CNSR=np.repeat([0, 1, 2] * 16, 4))
+    frame.to_csv(tmp_path / "visits.csv", index=False)
+    frame.query("arm == 1 and CNSR > 0").to_csv(tmp_path / "new.csv", index=False)
+    (tmp_path / "study.yml").write_text(
+        "data: visits.csv\nsubject: ID\nage: age\ntreatment: arm\ntreated: 2\nend: end\n"
+        "event: CNSR\ncauses: {0: event}\nmarkers:\n  score: {worsens: down}\n"
+    )
+    study = StudyFile.load(tmp_path / "study.yml")
+    fit = dc.MEFF(hazard=True).draw(study.read(), seed=0).with_slowing(0.5)
+    save_fit(fit, study, tmp_path / "fit.npz")
+    patients = Patients.read(tmp_path / "fit.npz", tmp_path / "new.csv", [20], events=True)
+    assert not patients.history.treatment.any() and not patients.history.follow_up["event"].any()
+    assert "has not ended in the event by then" in patients.whom
+    assert patients.notes[1:3] == [
+        "Nobody in training was followed beyond year 10.",
+        "Nobody in the file is treated.",
+    ]
+
+
+def test_only_a_whole_numbered_score_has_its_interval_rounded(fit):
+    rows = pd.DataFrame({"marker": ["load"], "years": 1, "median": 3.0, "lower": 2.6, "upper": 3.4})
+    table = _numbers(fit, rows, 0.975)
+    assert table.frame["In 1 year"].item() == "3.0 (2.6 to 3.4)" and "97.5%" in table.caption
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".TSV", ".xlsx", ".parquet"])

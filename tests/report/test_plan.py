@@ -76,6 +76,12 @@ def test_what_cannot_be_fitted_is_left_out_and_named(visits):
     ]
 
 
+def test_a_marker_that_hardly_anyone_has_is_left_out(visits):
+    frame = visits.assign(grade=1 * (visits["ID"] < "S04"))
+    plan = make_plan(cohort(frame, [SCORE, GRADE]))
+    assert plan.cohort.marker_names == ["score"] and "fewer than 5 subjects" in plan.cautions[0]
+
+
 def test_single_visits_support_no_model(visits):
     plan = make_plan(cohort(visits.drop_duplicates("ID"), [SCORE, GRADE]))
     assert not plan.models and "cannot support a model" in plan.cautions[-1]

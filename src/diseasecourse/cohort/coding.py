@@ -44,7 +44,7 @@ def ranks(marker: Marker, column: pd.Series, subjects: pd.Series) -> pd.Series:
 
 
 def events(
-    column: pd.Series, subjects: pd.Series, causes: Causes | None
+    column: pd.Series, subjects: pd.Series, causes: Causes | None, trusted: bool = False
 ) -> tuple[pd.Series, pd.Series | None]:
     """Return whether each row records an event and, given ``causes``, which."""
     if causes is None:
@@ -60,7 +60,8 @@ def events(
     validation.one_per_subject(cells, subjects, "give one a subject")
     seen = set(cells.dropna())
     for code in set(names) - seen:  # a small cohort may lack a cause, but a slip would hide all
-        if nearest(code, seen - set(names)) or (len(seen) > 1 and not seen & set(names)):
+        none = len(seen) > 1 and not seen & set(names) and not trusted
+        if nearest(code, seen - set(names)) or none:
             raise DataError(f"{column.name!r} is never {code!r}. {suggest(code, sorted(seen))}")
     return cells.isin(names).astype(float).where(cells.notna()), cells.map(names).astype(object)
 
@@ -81,7 +82,11 @@ def diagnoses(
 
 
 def treatment(
-    column: pd.Series, treated: Hashable | None, subjects: pd.Series, dated: pd.Series
+    column: pd.Series,
+    treated: Hashable | None,
+    subjects: pd.Series,
+    dated: pd.Series,
+    trusted: bool = False,
 ) -> pd.Series:
     """Return 1 on each row from which a subject is treated, and otherwise 0.
 
@@ -94,7 +99,8 @@ def treatment(
         validation.refuse_first(values.isna() & cells.notna(), column, subjects, complaint)
     else:
         arm, seen = spelling(treated), set(cells.dropna())
-        if arm not in seen and not all(re.fullmatch(f"0|{UNTREATED}", value) for value in seen):
+        controls = all(re.fullmatch(f"0|{UNTREATED}", value) for value in seen)
+        if arm not in seen and not (controls or (trusted and not nearest(arm, seen))):
             raise DataError(f"{column.name!r} is never {treated!r}. {suggest(arm, sorted(seen))}")
         values = (cells == arm).astype(float).where(cells.notna())
     enrolled = values.mask(dated).groupby(subjects).transform("first")

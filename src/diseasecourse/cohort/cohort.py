@@ -109,7 +109,8 @@ class Cohort:
             visit_annotations: Columns to keep in :attr:`visits`.
             trusted: Columns whose extreme values are real. Without this, an age of 300 is refused,
                 as is a covariate or an ``end`` far from all the others, and a history far outside
-                what a fit was trained on.
+                what a fit was trained on. So is a column of treatment or of events that never
+                holds the value named for it.
             source: Where the data came from, for captions.
             synthetic: Whether the data were simulated.
             account: What a reader has already done to the table.
@@ -165,7 +166,9 @@ class Cohort:
         cells = censoring.written(values, sides)  # so that "<15" and 15 disagree
         arm = [f"treatment ({name})" for name in arm]
         if treatment is not None:
-            cells[arm[0]] = coding.treatment(rows[treatment], treated, ids, ages.notna())
+            cells[arm[0]] = coding.treatment(
+                rows[treatment], treated, ids, ages.notna(), treatment in trusted
+            )
         dated = pd.concat([ids, ages.rename("age"), cells, rows[visit_notes]], axis=1)[ages.notna()]
         visits = assembly.merge_repeats(dated, names + arm)
         order = np.lexsort((visits["age"], subjects.get_indexer(visits["subject"])))
@@ -193,7 +196,7 @@ class Cohort:
             if entry not in trusted and entered.count():
                 strays.refuse_impossible_ages(entered, entered, subjects.to_series())
         if outcome:
-            ended, cause = coding.events(rows[event], ids, causes)
+            ended, cause = coding.events(rows[event], ids, causes, event in trusted)
             follow_up = outcomes.follow_up(rows[end], ended, cause, ids, subjects)
             outcomes.refuse_early_ends(follow_up, end, seen, entered, diagnoses)
             counts = {"an event": follow_up["event"].sum()}

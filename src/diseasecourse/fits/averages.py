@@ -23,7 +23,7 @@ from diseasecourse.parts.subjects import NEVER, Subjects
 
 #: Subjects, and draws of each. A standard error needs less precision than an estimate.
 _FOR_VALUE, _FOR_GRADIENT = (400, 96), (60, 32)
-_TIMES = np.array([0, 0.5, 1], np.float32)
+_N_TIMES = 3
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,13 @@ class Group:
 
     Attributes:
         years: For how long after entry they are followed, whether or not they would survive.
+        start: How long after entry their course begins.
     """
 
     fit: Fit
     subjects: Subjects
     years: float
+    start: float = 0.0
 
     @classmethod
     def like(cls, fit: Fit, cohort: Cohort, years: float) -> Self:
@@ -111,16 +113,16 @@ class Group:
             tape.watch(copies)
             by_time = tf.unstack(self._means(panel, copies, _FOR_GRADIENT[1]))
         rows = np.array([tape.gradient(means, copies) for means in by_time], float)
-        return np.asarray(rows.reshape(len(_TIMES), size, n, -1).mean(axis=1))
+        return np.asarray(rows.reshape(_N_TIMES, size, n, -1).mean(axis=1))
 
     def _panel(self, size: int) -> Panel:
         """Return so many subjects, each with every marker at each time. A value is its time."""
-        model, span = self.fit.composition, self.years / self.fit.encoding.age_scale
+        model, times = self.fit.composition, np.linspace(self.start, self.years, _N_TIMES)
         rows = ((np.arange(size) + 0.5) * len(self.subjects.entry) / size).astype(int)
         subjects = Subjects(*(part[rows] for part in self.subjects))
-        shape = size, len(_TIMES), model.sizes.n_markers
+        shape = size, _N_TIMES, model.sizes.n_markers
         subject, time, marker = np.indices(shape).reshape(3, -1)
-        ages = subjects.entry[subject] + span * _TIMES[time]
+        ages = subjects.entry[subject] + times[time] / self.fit.encoding.age_scale
         return Panel(subjects, subject, marker, ages, time, model.family)
 
     def _means(self, panel: Panel, copies: tf.Tensor, n_draws: int) -> tf.Tensor:
@@ -166,7 +168,7 @@ class Group:
                 for rank, gaps in enumerate(np.diff(levels).T):
                     values += tf.gather(gaps, at.marker) * (1 - law.cdf(float(rank)))
             means.append(tf.reduce_mean(values, axis=1, keepdims=True))
-        times = np.arange(len(_TIMES), dtype="f")
+        times = np.arange(_N_TIMES, dtype="f")
         pairs = zip(means, likelihood.cells, strict=True)
         by_time = [tf.where(cells.value == times, mean, 0.0) for mean, cells in pairs]
         return tf.transpose(likelihood.summed(by_time), [2, 0, 1])

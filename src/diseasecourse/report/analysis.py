@@ -66,8 +66,9 @@ class Analysis:
         entry = (
             ages["min"] if self.cohort.entry is None else np.fmin(ages["min"], self.cohort.entry)
         )
-        usual = (ages["max"] - entry).reindex(ages.index)[ages["max"] > ages["min"]].median()
-        return float(round(usual) if usual >= 1 else f"{usual:.1g}")
+        spans = (ages["max"] - entry).reindex(ages.index)[ages["max"] > ages["min"]]
+        whole = round(spans.median())
+        return float(whole if 1 <= whole <= 1.05 * spans.max() else f"{spans.median():.2g}")
 
 
 def analyse(plan: Plan, folds: int, seed: int) -> Analysis | None:

@@ -114,24 +114,31 @@ def choose(fits: Mapping[str, Any], cohort: Cohort, contest: Contest) -> tuple[s
                 fit = fits[key].with_uncertainty(cohort)
             except DataError:
                 continue
-            by_error = place + 1 < len(tied) and NAMES[key] in errors
-            return key, fit, _why(key, fits, by_error, passed_over=bool(ranked or place))
+            return key, fit, _why(key, fits, tied[place + 1 :], errors)
         ranked += tied
     why = "No model reached a solution whose uncertainty could be measured."
     return ranked[0], fits[ranked[0]], why
 
 
-def _why(key: str, fits: Mapping[str, Any], by_error: bool, passed_over: bool) -> str:
+def _why(key: str, fits: Mapping[str, Any], beaten: list[str], errors: pd.Series) -> str:
+    """Return the sentence, given the models that tied on their checks and then came after it."""
     words, n_markers = _IN_PLAIN_WORDS[key], len(fits[key].markers)
     if len(fits) == 1:
         return f"Only one model was fitted, in which {words}."
-    n_passed = n_markers - len(misfits(fits[key]))
+    failed = {other: len(misfits(fit)) for other, fit in fits.items()}
+    n_passed = n_markers - failed[key]
     passed = "every marker" if n_passed == n_markers else f"{n_passed} of the {n_markers} markers"
-    others = "any other whose uncertainty could be measured" if passed_over else "any other"
-    reason = f"it described the data better than {others}"
-    if by_error:
-        reason = f"it forecast held-out patients better than {others} that did as well"
+    rivals = [other for other in fits if other != key and failed[other] <= failed[key]]
+    if not rivals:
+        reason = "which no other's did"
+    elif not beaten:
+        reason = "and no other that did as well reached a solution with a known uncertainty"
+    elif NAMES[key] not in errors:
+        reason = "and it is the simplest of those that did as well"
+    else:
+        others = "any other" if len(beaten) == len(rivals) else "any other sound one"
+        reason = f"and it forecast held-out patients better than {others} that did as well"
     return (
         f"Of {len(fits)} models, this report uses the one in which {words}, because its "
-        f"simulations resembled the data for {passed}, and {reason}."
+        f"simulations resembled the data for {passed}, {reason}."
     )

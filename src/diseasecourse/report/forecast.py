@@ -19,6 +19,8 @@ from diseasecourse.data.tables import read_cohort, read_table
 from diseasecourse.data.tables.column import loose
 from diseasecourse.data.tables.files import R_FILES, WORKBOOKS
 from diseasecourse.errors import AbsentColumns, DataError, about, nearest
+from diseasecourse.report.answers.events import unnamed_event
+from diseasecourse.report.choice import misfits
 from diseasecourse.report.columns import columns_for
 from diseasecourse.report.files import saved_reading
 from diseasecourse.report.study import StudyFile
@@ -39,7 +41,7 @@ class Patients:
     """New patients, and the fit that is to forecast them.
 
     Attributes:
-        event: The study's column of events.
+        event: The study's column of events, if it gives them no names.
         notes: Sentences on what was left out or changed, and on what a forecast stretches.
     """
 
@@ -85,15 +87,19 @@ class Patients:
             reading["subject"] = subject
         if age:
             reading |= dict.fromkeys(_AGE) | {"age": age}
-        events = events and fit.composition.events is not None and not age
+        events = events and fit.composition.events is not None
         try:
-            history = read_patients(fit, data, reading, notes.append, events)
+            history = read_patients(fit, data, reading, notes.append, events and not age)
         except DataError as error:
             if "set the option" not in str(error):
                 raise
             raise DataError(f"{error} Options go in a study file, which --study names.") from None
-        found = cls(fit, history, reading.get("event"), notes)
+        found = cls(fit, history, None if reading.get("causes") else reading.get("event"), notes)
         notes += found._doubts(years)
+        if events and history.follow_up is None:
+            notes.append(
+                "No events were read from the file, so risks suppose that nobody has had one."
+            )
         return found
 
     @property
@@ -104,13 +110,12 @@ class Patients:
             ends = " or ".join(map(self.named, compress(events.causes, events.terminal)))
             words = f"a patient whose follow-up has not ended in {ends} by then"
         words += ", whether or not they still attend"
-        return words + ", and whose treatment stays as it last was" * bool(
-            self.fit.encoding.n_treated
-        )
+        treated = bool(self.fit.encoding.n_treated)
+        return words + ", and whose treatment stays as it last was" * treated
 
     def named(self, cause: str) -> str:
-        """Return a cause's name, which if it has none is that of the study's column."""
-        return self.event or "the event" if cause == UNNAMED else cause
+        """Return a cause's name, or if it has none, words that name the study's column."""
+        return unnamed_event(self.event) if cause == UNNAMED else cause
 
     def asked(self, years: Sequence[float]) -> pd.DataFrame:
         """Return subject and years, for each patient who has an age to count from."""
@@ -131,13 +136,17 @@ class Patients:
             yield f"Subjects with no measurement, who get the population's forecast: {n:,}."
         if n := int(self._latest.isna().sum()):
             yield f"Of those, left out for having no age: {n:,}."
-        ages, (low, high) = (
-            np.add.outer(self._latest.dropna().to_numpy(), np.unique(years)),
-            fit.encoding.age_range,
-        )
+        ages = np.add.outer(self._latest.dropna().to_numpy(), np.unique(years))
+        low, high = fit.encoding.age_range
         if n := int(((ages < low) | (ages > high)).sum()):
             times = f"{'ages' if history.has_ages else 'years since entry'}, {low:g} to {high:g}"
             yield f"Forecasts outside the fit's {times}: {n:,} of {ages.size:,}."
+        if max(years) > fit.encoding.longest:
+            yield f"Nobody in training was followed beyond year {fit.encoding.longest:g}."
+        if fit.encoding.n_treated and not np.any(history.treatment):
+            yield "Nobody in the file is treated."
+        for name, why in misfits(fit).items():
+            yield f"The fit failed its check of {name}, because {why}."
         if not fit.diagnostics.converged:
             yield "This fit did not converge."
         if fit.synthetic:
@@ -174,13 +183,14 @@ def read_patients(
         baseline = reading.get("baseline_covariates", ())
         used = [*(marker.name for marker in markers), *fit.covariates]
         used += [name for role in roles.values() for name in names(role)]
+        coded = filter(None, map(more.get, ["treatment", "event"]))  # all may be controls, or alive
         return read_cohort(
             data,
             markers=markers,
             covariates=fixed,
             baseline_covariates=[n for n in fit.covariates if n not in fixed or n in baseline],
             categorical=categorical,
-            trusted=[name for name in reading.get("trusted", ()) if name in used],
+            trusted=[*coded, *(name for name in reading.get("trusted", ()) if name in used)],
             **roles,
             **results,
             **more,

@@ -15,7 +15,8 @@ from diseasecourse.markup import listing
 from diseasecourse.plots.layout import time_label
 from diseasecourse.plots.svg import Panel
 from diseasecourse.plots.theme import PALETTE
-from diseasecourse.report.answers.events import named_causes
+from diseasecourse.report.answers.answer import in_years
+from diseasecourse.report.answers.events import MIN_EVENTS, named_causes
 from diseasecourse.report.forecast import Patients
 from diseasecourse.report.page import document
 from diseasecourse.report.table import Table, ranged
@@ -49,9 +50,9 @@ def patients_page(patients: Patients, years: Sequence[float], level: float) -> s
         parts.append(
             f'<section class="patient"><h2>Patient {escape(str(subject))}</h2><dl>{terms}</dl>'
             f'<figure><div class="panels">{panels}</div><figcaption>Dots are measurements. The '
-            f"line is the forecast, and the band is its {level:.0%} interval."
+            f"line is the forecast, and the band is its {100 * level:g}% interval."
             f"{' The model was trained on synthetic data.' * fit.synthetic}</figcaption></figure>"
-            f"{_numbers(fit.markers, rows[rows['years'].isin(years)], level).html()}</section>"
+            f"{_numbers(fit, rows[rows['years'].isin(years)], level).html()}</section>"
         )
     return document("Forecasts for your patients", parts)
 
@@ -65,8 +66,9 @@ class _Facts:
         self._stages = fit.stage(history, level) if model.worsening.any() else None
         self._subtypes = fit.subtypes(history) if model.subtypes else None
         self._events = named_causes(history, patients.event).dropna()
-        ahead = [one for one in years if one > 0]
-        self._risks = None
+        ahead = [one for one in years if 0 < one <= fit.encoding.longest]
+        outcome = fit.encoding.outcome
+        self._risks, self._counts = None, dict(zip(outcome.causes, outcome.counts, strict=False))
         if model.events and ahead:
             self._risks = fit.risk(history, ahead).set_index("subject").sort_index(kind="stable")
 
@@ -90,9 +92,16 @@ class _Facts:
         elif self._risks is not None:
             for cause, rows in self._risks.loc[[subject]].groupby("cause", sort=False):
                 said = listing(
-                    f"{_chance(r.risk)} within {_years(r.years)}" for r in rows.itertuples()
+                    f"{_chance(r.risk)} within {in_years(r.years)}" for r in rows.itertuples()
                 )
-                yield f"Risk of {escape(self._patients.named(str(cause)))}", f"{said.capitalize()}."
+                name = self._patients.named(str(cause))
+                rivals = " or ".join(
+                    other for other in self._risks["cause"].unique() if other != cause
+                )
+                heading = f"Risk of {name}" + f", before {rivals}" * bool(rivals)
+                if self._counts.get(cause, MIN_EVENTS) < MIN_EVENTS:
+                    said = "too few patients in training had it to tell"
+                yield escape(heading), f"{said.capitalize()}."
 
     def _stage(self, row: pd.Series) -> str:
         fit = self._patients.fit
@@ -105,7 +114,10 @@ class _Facts:
         text = f"The disease is {ranged(years, ' years')} {way} in a typical patient {whom}."
         if row["pace_upper"] - row["pace_lower"] > 0.1:  # in MEFF, patients' own paces do not vary
             pace = ranged(row[["pace", "pace_lower", "pace_upper"]], " times")
-            text += f" It is moving at {pace} the typical pace."
+            usual = (
+                "pace midway between the subtypes'" if fit.composition.subtypes else "typical pace"
+            )
+            text += f" It is moving at {pace} the {usual}."
         return text
 
 
@@ -116,9 +128,10 @@ def _preamble(patients: Patients, level: float) -> Iterator[str]:
         f"{'synthetic ' * fit.synthetic}patients, and hold only for people like them."
     )
     yield (
-        f"Years count from each patient's latest measurement. Numbers in brackets are {level:.0%} "
-        "intervals, so the truth should lie inside that share of them. This is research software "
-        "and no medical device, and the page is as confidential as the patients' records."
+        f"Years count from each patient's latest measurement. Numbers in brackets are "
+        f"{100 * level:g}% intervals, so the truth should lie inside that share of them. This is "
+        "research software and no medical device, and the page is as confidential as the patients' "
+        "records."
     )
     yield from patients.notes
 
@@ -133,10 +146,12 @@ def _panel(marker: Marker, forecasts: pd.DataFrame, measured: pd.DataFrame, time
     return tostring(panel.svg, encoding="unicode", method="html")
 
 
-def _numbers(markers: Sequence[Marker], rows: pd.DataFrame, level: float) -> Table:
+def _numbers(fit: Any, rows: pd.DataFrame, level: float) -> Table:
     cells: dict[str, dict[str, str]] = {}
-    by_name = {marker.name: marker for marker in markers}
-    whole = (rows["median"] % 1 == 0).groupby(rows["marker"]).all()
+    by_name = {scale.marker.name: scale.marker for scale in fit.encoding.markers}
+    whole = {
+        s.marker.name: s.step > 0 and s.step % 1 == s.origin % 1 == 0 for s in fit.encoding.markers
+    }
     for row in rows.itertuples():
         marker, numbers = by_name[row.marker], (row.median, row.lower, row.upper)
         text = ranged(numbers)
@@ -144,9 +159,9 @@ def _numbers(markers: Sequence[Marker], rows: pd.DataFrame, level: float) -> Tab
             text = "{} ({} to {})".format(*(_value(marker, number) for number in numbers))
         elif whole[row.marker]:
             text = "{} ({} to {})".format(*(written(number, ",.0f") for number in numbers))
-        cells.setdefault(row.marker, {"Marker": _title(marker)})[f"In {_years(row.years)}"] = text
-    caption = f"The forecast of each marker, with its {level:.0%} interval."
-    return Table("forecasts", pd.DataFrame(list(cells.values())), caption)
+        cells.setdefault(row.marker, {"Marker": _title(marker)})[f"In {in_years(row.years)}"] = text
+    caption = f"The forecast of each marker, with its {100 * level:g}% interval."
+    return Table("forecasts", pd.DataFrame(list(cells.values())), caption, most=len(cells))
 
 
 def _title(marker: Marker) -> str:
@@ -155,10 +170,6 @@ def _title(marker: Marker) -> str:
 
 def _value(marker: Marker, value: float) -> str:
     return str(marker.named(value)) if marker.labels else f"{value:g}"
-
-
-def _years(years: float) -> str:
-    return "1 year" if years == 1 else f"{years:g} years"
 
 
 def _chance(share: float) -> str:

@@ -13,6 +13,7 @@ from diseasecourse.limits import MAX_LEVELS
 
 NAMES = {"sigmoid": "Sigmoid model", "meff": "MEFF", "extended": "Extended model"}
 MIN_FOLLOWED = 10  # subjects measured at least twice
+MIN_VARYING = 5  # subjects
 MIN_FOLLOWED_EXTENDED = 40
 MAX_MARKERS = 24  # past this, only MEFF is fitted unless others are asked for
 
@@ -51,7 +52,7 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
         )
     usable = []
     for marker in cohort.markers:
-        if fault := _marker_fault(marker, frame[marker.name], int(repeated[marker.name].sum())):
+        if fault := _marker_fault(marker, frame, int(repeated[marker.name].sum())):
             cautions.append(f"Marker {marker.name!r} is left out: {fault}.")
         else:
             usable.append(marker)
@@ -81,13 +82,17 @@ def make_plan(cohort: Cohort, wanted: Sequence[str] | None = None) -> Plan:
     return Plan(kept, models, skipped, cautions)
 
 
-def _marker_fault(marker: Marker, values: pd.Series, followed: int) -> str | None:
+def _marker_fault(marker: Marker, frame: pd.DataFrame, followed: int) -> str | None:
+    values = frame[marker.name].dropna()
     if values.nunique() < 2:
         return "it does not vary" if values.count() else "it is never measured"
     if followed < MIN_FOLLOWED:
         return (
             f"it takes {MIN_FOLLOWED} subjects measured twice to see change, and it has {followed}"
         )
+    unusual = frame["subject"][values.index[values != values.mode().iloc[0]]].nunique()
+    if unusual < MIN_VARYING:  # some fold of the cross-validation would find it constant
+        return f"fewer than {MIN_VARYING} subjects ever differ from its usual value"
     if marker.ranked and max(values.nunique(), len(marker.levels or ())) > MAX_LEVELS:
         return f"it has over {MAX_LEVELS} levels, so declare it continuous"
     return None

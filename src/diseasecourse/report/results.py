@@ -12,6 +12,7 @@ from diseasecourse.errors import DataError
 from diseasecourse.markup import listing
 from diseasecourse.report.analysis import Analysis
 from diseasecourse.report.answers import order
+from diseasecourse.report.answers.answer import in_years
 from diseasecourse.report.answers.events import named_causes
 from diseasecourse.report.choice import misfits
 from diseasecourse.report.plan import NAMES
@@ -125,7 +126,7 @@ def _risks(analysis: Analysis) -> Iterator[Table]:
         risks = ev.risk_folds(folds, contest.cohort, history=contest.history, years=[years])
         scores = ev.score_risks(risks).rename(columns={"auc": "AUC"})
         caption = (
-            f"The chosen model's risks of each event within {years:g} years, for held-out "
+            f"The chosen model's risks of each event within {in_years(years)}, for held-out "
             "patients. Expected is their mean, and observed the share who had it. AUC is the "
             "chance that a patient who had the event was given a higher risk than one who did not."
         )

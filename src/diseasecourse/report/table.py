@@ -25,6 +25,7 @@ class Table:
             ``estimate`` appears with its ``lower`` and ``upper``. A row that has a ``reason`` and
             no number is only in the file, and one that is ``clear`` is in bold.
         by: A column whose values head groups of rows.
+        most: The most rows to show.
         exact: Whether numbers are a file's own, and so are not to be rounded.
     """
 
@@ -33,6 +34,7 @@ class Table:
     caption: str
     headings: Mapping[str, str] | None = None
     by: str | None = None
+    most: int = MAX_ROWS
     exact: bool = False
 
     def html(self) -> str:
@@ -42,14 +44,16 @@ class Table:
             frame = frame[frame["reason"] == ""]
         if frame.empty:
             return ""
-        if len(frame) > MAX_ROWS:
-            caption += f" These are the first {MAX_ROWS} of {len(frame):,} rows in {self.name}.csv."
+        if len(frame) > self.most:
+            caption += (
+                f" These are the first {self.most} of {len(frame):,} rows in {self.name}.csv."
+            )
         headings = self.headings or {n: n[0].upper() + n[1:] for n in frame if n != self.by}
         numeric = frame.select_dtypes("number").columns
         kinds = {name: ' class="number"' * (name in numeric) for name in headings}
         head = "".join(f"<th{kinds[name]}>{escape(text)}</th>" for name, text in headings.items())
         body, group = [], None
-        for row in frame.head(MAX_ROWS).to_dict("records"):
+        for row in frame.head(self.most).to_dict("records"):
             if self.by and row[self.by] != group:
                 group = row[self.by]
                 body.append(f'<tr><th colspan="{len(headings)}">{escape(str(group))}</th></tr>')

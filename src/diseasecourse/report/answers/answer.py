@@ -76,7 +76,7 @@ def higher_or_lower(rows: pd.DataFrame, markers: Sequence[Marker]) -> str:
         f"{size(row, units[row.marker])}"
         for row in rows.head(6).itertuples()
     ]
-    return listing([*said, *[f"{len(rows) - 6} more markers differ"] * (len(rows) > 6)])
+    return listing([*said, *["the table has more"] * (len(rows) > 6)])
 
 
 def declined(table: pd.DataFrame, column: str = "marker") -> Iterator[str]:
@@ -91,9 +91,14 @@ def some(names: Iterable[str], most: int = 10) -> str:
     return listing([*names[:most], *[f"{len(names) - most} more"] * (len(names) > most)])
 
 
+def in_years(years: float) -> str:
+    """Return "1 year" or "5 years"."""
+    return "1 year" if years == 1 else f"{years:g} years"
+
+
 def span(years: float) -> str:
     """Return "year" or "5 years", to follow "the"."""
-    return "year" if years == 1 else f"{years:g} years"
+    return in_years(years).removeprefix("1 ")
 
 
 def round_step(values: pd.Series) -> float:

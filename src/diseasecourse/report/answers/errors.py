@@ -41,7 +41,7 @@ def answer(analysis: Analysis) -> Answer:
     seen = "first visit" if contest.history == 1 else "first two visits"
     paragraph = (
         f"The model was given the {seen} of patients whom it had not been trained on, and forecast "
-        f"their later ones, which came {cells['horizon'].mean():.2g} years later on average."
+        f"their later ones, which came {cells['horizon'].mean():.1f} years later on average."
     ) + f" On average it missed {listing(misses)}." * bool(misses)
     if len(narrow := table.loc[table["held_percent"] < _POOR_COVERAGE, "marker"]):
         paragraph += f" Its 90% intervals are too narrow for {some(narrow)}."

@@ -17,12 +17,13 @@ from diseasecourse.cohort.coding import UNNAMED
 from diseasecourse.cohort.outcomes import causes_of
 from diseasecourse.markup import listing
 from diseasecourse.report.analysis import Analysis
-from diseasecourse.report.answers.answer import Answer, declined, nothing, round_step
+from diseasecourse.report.answers.answer import Answer, in_years, nothing, round_step
 from diseasecourse.report.answers.covariates import comparisons
 from diseasecourse.report.table import Table, ranged
 
 QUESTION = "What predicts each event?"
 MIN_EVENTS = 10
+_SAME_AS_AGE = 0.99  # a correlation, past which age cannot also be allowed for
 _VAGUE = 3.0  # a standard error past this means that one group had no events to compare
 
 
@@ -36,11 +37,16 @@ class Predictor(NamedTuple):
     known_at: pd.Series  # the age from which events count
 
 
+def unnamed_event(column: str | None) -> str:
+    """Return words for an event that has only a column, whose name need not be a noun."""
+    return "the event" if column in (None, UNNAMED) else f"the event ({column})"
+
+
 def named_causes(cohort: Cohort, column: str | None) -> pd.Series:
-    """Return each subject's event, if any. One that has no name takes that of its column."""
+    """Return each subject's event, if any. ``column`` is the study's column of them."""
     if (table := cohort.follow_up) is None:
         return pd.Series(dtype=object)
-    named = table if "cause" in table else table.assign(cause=column or UNNAMED)
+    named = table if "cause" in table else table.assign(cause=unnamed_event(column))
     return causes_of(named)
 
 
@@ -54,7 +60,7 @@ def measure(analysis: Analysis, causes: pd.Series) -> pd.DataFrame:
         for one in predictors if count >= MIN_EVENTS else ():
             data = pd.DataFrame({"x": one.values, "time": table["end"] - one.known_at})
             data = data.assign(event=causes == cause)
-            if cohort.has_ages and one.kind != "age":
+            if cohort.has_ages and not abs(one.values.corr(one.known_at)) > _SAME_AS_AGE:
                 data["age"] = one.known_at
             rows.append((cause, *one[:3], *_cox(data.dropna().query("time > 0"))))
     found = nothing("event", "kind", "predictor", "comparison")
@@ -82,8 +88,13 @@ def answer(analysis: Analysis, causes: pd.Series, table: pd.DataFrame) -> Answer
         text = f"The rate of {name} is multiplied {listing(said)}."
         if len(clear) > 3:
             text += f" Those are the clearest of the {len(clear)} predictors in bold in the table."
-        text = text if said else f"Nothing clearly predicts {name}."
-        paragraphs.append(" ".join([text, *declined(own, "predictor")]))
+        unknown = own[own["reason"] != ""]
+        text = text if said else f"Nothing {'else ' * bool(len(unknown))}clearly predicts {name}."
+        lacking = [
+            f"No ratio is given where {r.comparison}, because {r.reason}."
+            for r in unknown.itertuples()
+        ]
+        paragraphs.append(" ".join([text, *lacking] if said else [*lacking, text]))
     caption = (
         "Hazard ratios: by how much each comparison multiplies the rate of the event among those "
         "still at risk. Markers are as first measured. Each row is a Cox model of its own"
@@ -117,7 +128,7 @@ def _predictors(analysis: Analysis, cohort: Cohort) -> Iterator[Predictor]:
         yield Predictor("marker", name, f"{name} is {words}", marker.sign * values, first["age"])
     if cohort.has_ages and start.nunique() > 1:
         step = round_step(start)
-        yield Predictor("age", "age", f"the patient is {step:g} years older", start / step, start)
+        yield Predictor("age", "age", f"the patient is {in_years(step)} older", start / step, start)
     for one in comparisons(fit, cohort):
         values = cohort.covariate_values[one.covariate]
         if isinstance(one.usual, str):
@@ -135,9 +146,10 @@ def _cox(data: pd.DataFrame) -> tuple[float, float, str]:
     from lifelines import CoxPHFitter  # slow to import
     from lifelines.exceptions import ConvergenceError
 
-    unknown = np.nan, np.nan, "too few events can be compared"
     if data["event"].sum() < MIN_EVENTS or data["x"].nunique() < 2:
-        return unknown
+        return np.nan, np.nan, "too few events can be compared"
+    way = "with" if data["x"].corr(data["event"]) > 0 else "without"
+    unknown = np.nan, np.nan, f"all or nearly all of the events were in patients {way} that"
     data = data.loc[:, (data.nunique() > 1) | data.columns.isin(["time", "event"])]
     try:
         with warnings.catch_warnings(action="ignore"):

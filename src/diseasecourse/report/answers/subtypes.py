@@ -9,9 +9,9 @@ from diseasecourse.markup import listing
 from diseasecourse.report.analysis import Analysis
 from diseasecourse.report.answers import order
 from diseasecourse.report.answers.answer import (
-    ALPHA,
     NO_INTERVALS,
     Answer,
+    critical,
     size,
     with_intervals,
 )
@@ -26,21 +26,18 @@ def answer(analysis: Analysis) -> Answer:
     fit, n = analysis.best, analysis.best.composition.n_classes
     if n == 1:
         return Answer(QUESTION, [_none(analysis)])
-    summary = fit.summary(level=1 - ALPHA / n)
-    shares, paces = (
-        summary.loc[summary["parameter"] == name, ["estimate", "lower", "upper"]].to_numpy()
-        for name in ("subtype_share", "subtype_pace")
-    )
     paragraphs = [f"Yes. The patients fall into {n} distinct groups."]
-    table = with_intervals(_delays(fit), fit.n_subjects)
+    table, shares, paces = (
+        with_intervals(_delays(fit), fit.n_subjects),
+        _shares(analysis),
+        _paces(fit),
+    )
     for k in range(n):
-        text = f"Subtype {k + 1}"
-        if np.isfinite([shares[k], paces[k]]).all():
-            text += (
-                f" has {ranged(100 * shares[k], '%')} of the patients, and its markers change at "
-                f"{ranged(paces[k], ' times')} the average pace."
+        sentences = [f"Subtype {k + 1} has {ranged(100 * shares[k], '%')} of the patients."]
+        if k and np.isfinite(paces[k]).all():
+            sentences.append(
+                f"Its markers change at {ranged(paces[k], ' times')} subtype 1's pace."
             )
-            paragraphs.append(text)
         rows = table[(table["subtype"] == k + 1) & table["clear"]]
         gaps = [
             f"{row.marker} is halfway {'later' if row.estimate > 0 else 'earlier'} by "
@@ -48,10 +45,34 @@ def answer(analysis: Analysis) -> Answer:
             for row in rows.loc[rows["estimate"].abs().nlargest(4).index].itertuples()
         ]
         if gaps:
-            paragraphs[-1] += f" In subtype {k + 1}, compared with subtype 1, {listing(gaps)}."
+            sentences.append(f"Compared with subtype 1, {listing(gaps)}.")
+        paragraphs.append(" ".join(sentences))
     caption = "By how many years each marker is halfway later than it is in subtype 1."
     headings = {"subtype": "Subtype", "marker": "Marker", "estimate": "Years later"}
     return Answer(QUESTION, paragraphs, Table("subtype_delays", table, caption, headings))
+
+
+def _shares(analysis: Analysis) -> np.ndarray:
+    """Return each subtype's share of the cohort, and an interval.
+
+    The model's own share is for mean covariates, so only its error is used, and never less than a
+    counted share would have.
+    """
+    fit = analysis.best
+    share = fit.subtypes(analysis.contest.cohort.trusting()).mean().to_numpy()
+    error = fit.summary().query("parameter == 'subtype_share'")["se"].to_numpy()
+    error = np.fmax(error, np.sqrt(share * (1 - share) / analysis.contest.cohort.n_subjects))
+    half = critical(fit.n_subjects, len(share) - 1) * error
+    return np.asarray((share[:, None] + np.outer(half, [0, -1, 1])).clip(0, 1))
+
+
+def _paces(fit: Any) -> np.ndarray:
+    """Return each subtype's pace as a multiple of the first's, and an interval."""
+    own = fit.composition.layout.mask("subtype_pace")
+    logs, covariance = fit.theta[own], fit.covariance[np.ix_(own, own)]
+    error = np.sqrt((covariance.diagonal() + covariance[0, 0] - 2 * covariance[0]).clip(0))
+    half = critical(fit.n_subjects, len(logs) - 1) * error
+    return np.asarray(np.exp((logs - logs[0])[:, None] + np.outer(half, [0, -1, 1])))
 
 
 def _delays(fit: Any) -> pd.DataFrame:

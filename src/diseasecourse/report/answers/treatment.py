@@ -1,5 +1,6 @@
 """Does treatment slow the disease?"""
 
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -13,6 +14,7 @@ from diseasecourse.report.answers.answer import (
     UNKNOWN,
     Answer,
     by_marker,
+    declined,
     higher_or_lower,
     nothing,
     span,
@@ -28,7 +30,8 @@ def measure(analysis: Analysis) -> pd.DataFrame:
     fit = analysis.best
     if fit.covariance is None or not fit.encoding.symptomatic:
         return nothing("marker")
-    gaps = analysis.group.treated().courses() - analysis.group.courses()
+    group = replace(analysis.group, start=0.01)  # the moment of entry is yet to show the shift
+    gaps = group.treated().courses() - group.courses()
     return by_marker(fit, gaps.weighted(OVER_TIME))
 
 
@@ -56,6 +59,7 @@ def answer(analysis: Analysis, shifts: pd.DataFrame, level: float) -> Answer:
             f"changing the disease. With that counted in, over the {span(years)} after entry, "
             f"{higher_or_lower(shifts[shifts['clear']], fit.markers)} on treatment."
         )
+    paragraphs += declined(shifts)
     if len(rows):
         paragraphs.append(
             "A difference is the effect of the treatment only if patients were given it at random."
