@@ -79,7 +79,7 @@ def stored(job):
 
 if __name__ == "__main__":
     jobs = [(8000 + k, 0, False) for k in range(N_NULL)]
-    jobs += [(9000 + k, *planted) for k, planted in enumerate(PLANTED)]
+    jobs += [(9100 + k, *planted) for k, planted in enumerate(PLANTED)]
     found = pd.DataFrame(parallel_map(stored, jobs, n_jobs=n_jobs()))
     null, kinds = found[found["sign"] == 0], ["covariate", "treatment", "subtypes"]
     write(

@@ -14,6 +14,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import rdata
@@ -42,7 +43,7 @@ CORRECTIONS = {
 
 
 def reported(name):
-    """Write the export, its study file and its report, and return how long the last took."""
+    """Write the export, its study file and its report, and return what the last cost."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     data, study = FOLDER / f"{name}.csv", FOLDER / f"{name}.yml"
     if name == "pbcseq":
@@ -59,7 +60,8 @@ def reported(name):
         assert drafted in text
         text = text.replace(drafted, corrected)
     study.write_text(text, encoding="utf-8")
-    return timed(subprocess.run, [command, "report", study], check=True)[1]["seconds"]
+    times = timed(subprocess.run, [command, "report", study], check=True)[1]
+    return {"seconds": times["seconds"], "cores": joblib.cpu_count()}
 
 
 def mixed_z(cohort, logged):
@@ -111,7 +113,7 @@ def cox_z(cohort, row, logged):
 
 
 def checked(name):
-    seconds = kept(f"report_{name}", lambda: reported(name))
+    cost = kept(f"report_{name}", lambda: reported(name))
     cohort = StudyFile.load(FOLDER / f"{name}.yml").read()
     tables = {path.stem: pd.read_csv(path) for path in (FOLDER / f"{name}_report/tables").iterdir()}
     logged = set(tables["markers"].query("scale == 'log'")["marker"])
@@ -137,7 +139,7 @@ def checked(name):
         "cohort": name,
         "subjects": cohort.n_subjects,
         "markers": len(cohort.markers),
-        "seconds": seconds,
+        **cost,
         "model": tables["models"].query("chosen")["model"].item(),
         "claims": records(claims),
     }

@@ -1,15 +1,14 @@
 """Looking for subtypes that the models agree on.
 
 A mixture can fit better by making up for whatever its model lacks, and then another model divides
-the patients differently. So a quick model proposes the number, and the same groups must be found by
-the chosen model, and by the extended one, which lacks least. In most cohorts that spares them both.
+the patients differently. So a quick model proposes one more subtype at a time, for as long as the
+extended model, which lacks least, finds the same groups. The chosen model must then find them too.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from diseasecourse.cohort import Cohort
@@ -49,30 +48,36 @@ def search_subtypes(
     def fitted(model: Any, n: int, data: Cohort) -> Any:
         return replace(model, n_subtypes=n).fit(data, seed=seed, intervals=False)
 
-    key = "sigmoid" if "sigmoid" in fits else chosen
-    quick, screens, n = replace(fits[key].model, hazard=False), {}, 1
-    for tried in range(1, _MOST + 1):
-        screens[tried] = fitted(quick, tried, sample)
-        table = subtype_table(screens).assign(model=f"{NAMES[key]}, as a screen")
-        if not table["chosen"].iloc[-1]:
-            break
-        n = tried
-    if n == 1:
-        return Search(table)
+    def classes(fit: Any) -> pd.Series:
+        return fit.subtypes(sample.trusting()).idxmax(axis=1)
 
-    proposed = screens[n].subtypes(sample.trusting()).idxmax(axis=1)
-    for key in dict.fromkeys(["extended" if "extended" in fits else chosen, chosen]):
-        one, found = fits[key], fitted(fits[key].model, n, cohort)
-        agreement = adjusted_rand_score(proposed, found.subtypes(sample.trusting()).idxmax(axis=1))
-        own = subtype_table({1: one, n: found})
-        sound = found.diagnostics.converged and len(misfits(found)) <= len(misfits(one))
-        stands = bool(
-            own["chosen"].iloc[-1] and agreement >= AGREEMENT and (sound or key != chosen)
-        )
-        own = own.assign(
-            model=NAMES[key], agreement=[np.nan, agreement], chosen=[not stands, stands]
-        )
-        table = pd.concat([table, own], ignore_index=True)
-        if not stands:
-            return Search(table)
-    return Search(table, found.with_uncertainty(cohort))
+    screen, judge = (key if key in fits else chosen for key in ("sigmoid", "extended"))
+    quick = replace(fits[screen].model, hazard=False)
+    screens, rows = {1: fitted(quick, 1, sample)}, []
+    accepted = {key: {1: fits[key]} for key in (judge, chosen)}
+
+    def confirms(key: str, n: int) -> bool:
+        found = fitted(fits[key].model, n, cohort)
+        row = subtype_table(accepted[key] | {n: found}).iloc[-1].to_dict()
+        agreement = adjusted_rand_score(classes(screens[n]), classes(found))
+        sound = found.diagnostics.converged and len(misfits(found)) <= len(misfits(fits[key]))
+        stands = bool(row["chosen"] and agreement >= AGREEMENT and (sound or key != chosen))
+        rows.append(row | {"model": NAMES[key], "agreement": agreement})
+        accepted[key] |= {n: found} if stands else {}
+        return stands
+
+    for n in range(2, _MOST + 1):
+        screens[n] = fitted(quick, n, sample)
+        if not (subtype_table(screens)["chosen"].iloc[-1] and confirms(judge, n)):
+            break
+    if (n := max(accepted[judge])) > 1 and chosen != judge:
+        confirms(chosen, n)
+    tables = [subtype_table(screens).assign(model=f"{NAMES[screen]}, as a screen")]
+    for key, own in accepted.items():
+        if tried := [row for row in rows if row["model"] == NAMES[key]]:
+            table = pd.concat(
+                [subtype_table({1: own[1]}).assign(model=NAMES[key]), pd.DataFrame(tried)]
+            )
+            tables.append(table.assign(chosen=table["n_subtypes"] == max(own)))
+    table, n = pd.concat(tables, ignore_index=True), max(accepted[chosen])
+    return Search(table, accepted[chosen][n].with_uncertainty(cohort) if n > 1 else None)
