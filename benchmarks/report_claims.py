@@ -5,7 +5,7 @@ have two competing events. The report's own steps choose the model and write the
 study file's defaults. A claim is a clear difference for a covariate or for treatment, in the
 markers or in the rate of an event, or more than one subtype.
 
-It takes about half an hour on one core. ``python benchmarks/report_claims.py 2`` uses two.
+It takes about twenty minutes on one core. ``python benchmarks/report_claims.py 2`` uses two.
 """
 
 from dataclasses import replace

@@ -6,7 +6,7 @@ The mixed model of a marker has a random intercept and slope, both of which depe
 entry and on the covariates. In a trial it also has a step after the first visit, and a step and a
 slope for the treated. The Cox model has a predictor's first value and the age then.
 
-It takes about a quarter of an hour, most of it for the twelve markers of pbcseq.
+It takes about ten minutes, most of it for the twelve markers of pbcseq.
 """
 
 import subprocess

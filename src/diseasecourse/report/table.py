@@ -83,8 +83,9 @@ def ranged(numbers: Any, unit: str = "") -> str:
     estimate, *others = numbers
     ends = np.sort(others)
     places = max(0, -int(np.floor(np.log10(np.ptp(ends) / 5 or 1))))
+    nulls = [0, 1] if ends[0] > 0 else [0]  # only a positive number can be a ratio
     for _ in range(2):
-        places += int((np.isin(ends.round(places), [0, 1]) & ~np.isin(ends, [0, 1])).any())
+        places += int((np.isin(ends.round(places), nulls) & ~np.isin(ends, nulls)).any())
     middle, low, high = (written(x, f",.{places}f") for x in (estimate, *ends))
     each = unit if unit == "%" else ""
     return f"{middle}{unit} ({low}{each} to {high}{each})"
