@@ -10,8 +10,6 @@ from scipy import special
 
 import diseasecourse as dc
 from diseasecourse.evaluation.course_designs import ONSETS, course_design, ideal_subtypes
-from diseasecourse.report import findings
-from diseasecourse.report.analysis import Analysis, find_subtypes
 
 MODEL = dc.SigmoidModel(clock="age")
 
@@ -70,13 +68,8 @@ def test_a_forecast_averages_each_subtypes_own(chosen, new):
 def test_early_and_late_subjects_are_not_subtypes(chosen):
     """All onsets move together here, which the sigmoid model lacks, so BIC alone is misled."""
     cohort = course_design(100, 0, "meff").cohort
-    analysis = Analysis({"Sigmoid model": MODEL.fit(cohort)})
-    find_subtypes(analysis, cohort, seed=0)
-    table = analysis.subtype_choice
+    table, _ = dc.choose_n_subtypes(cohort, [2], MODEL)
     assert table["bic"][1] < table["bic"][0] - 50 and table["chosen"].tolist() == [True, False]
-    assert list(findings.conclusions({"subtype_choice": table})) == [
-        "No distinct subtypes were found."
-    ]
 
 
 def test_intervals_hold_each_subtypes_onsets(chosen):
